@@ -1,0 +1,57 @@
+"""Change the model, prompt or tools behind an LLM agent, and know that it is safe."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swapgate.api.deciding import decide as decide
+    from swapgate.api.emulating import emulate as emulate
+    from swapgate.api.emulating import emulate_async as emulate_async
+    from swapgate.api.examples import write_example as write_example
+    from swapgate.api.files import check as check
+    from swapgate.api.results import export as export
+    from swapgate.api.results import results as results
+    from swapgate.api.results import runs as runs
+    from swapgate.api.results import trials as trials
+    from swapgate.api.running import compare as compare
+    from swapgate.api.running import compare_async as compare_async
+    from swapgate.api.running import resume as resume
+    from swapgate.api.running import resume_async as resume_async
+    from swapgate.api.running import run as run
+    from swapgate.api.running import run_async as run_async
+    from swapgate.bench.results import Results as Results
+    from swapgate.bench.running import RunStopped as RunStopped
+    from swapgate.bench.suites import load_suite as load_suite
+    from swapgate.core.errors import BadInput as BadInput
+    from swapgate.core.errors import SwapgateError as SwapgateError
+    from swapgate.core.spec.bundle import load_bundle as load_bundle
+    from swapgate.core.spec.experiment import Gate as Gate
+    from swapgate.core.trial import Trial as Trial
+    from swapgate.core.turn import Turn as Turn
+
+# Names load on first use, so that the command line and pytest start quickly.
+_HOMES = {
+    "api.deciding": "decide",
+    "api.emulating": "emulate emulate_async",
+    "api.examples": "write_example",
+    "api.files": "check",
+    "api.results": "export results runs trials",
+    "api.running": "compare compare_async resume resume_async run run_async",
+    "bench.results": "Results",
+    "bench.running": "RunStopped",
+    "bench.suites": "load_suite",
+    "core.errors": "BadInput SwapgateError",
+    "core.spec.bundle": "load_bundle",
+    "core.spec.experiment": "Gate",
+    "core.trial": "Trial",
+    "core.turn": "Turn",
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)

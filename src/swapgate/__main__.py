@@ -1,0 +1,3 @@
+from swapgate.cli.main import main
+
+main()

@@ -1,0 +1,5 @@
+"""The public Python functions. Import them from `swapgate` itself."""
+
+from pathlib import Path
+
+PathLike = str | Path

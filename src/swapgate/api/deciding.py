@@ -1,0 +1,28 @@
+"""Deciding on what was already measured."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from swapgate.api import PathLike
+from swapgate.bench.measurements import load_measurements
+from swapgate.bench.results import Results, summarize, with_decisions
+
+
+def decide(
+    source: PathLike,
+    *,
+    candidates: Sequence[str] = (),
+    baseline: str | None = None,
+    summary: bool = False,
+    store: PathLike | None = None,
+) -> Results:
+    """What `swapgate gate` does, on a measurements file or a stored run. It calls and changes nothing."""
+    path = Path(source)
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        measured = summarize(load_measurements(path))
+    else:
+        from swapgate.api.results import results
+
+        measured = results(str(source), store=store)
+    return replace(measured, decisions=[]) if summary else with_decisions(measured, candidates, baseline)

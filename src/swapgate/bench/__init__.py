@@ -1,0 +1,1 @@
+"""Loading suites, scheduling their trials, and gathering the results."""

@@ -1,0 +1,137 @@
+"""Reading saved measurements into the gate's table."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from swapgate.core.documents import Document, Place, read_document
+from swapgate.core.errors import BadInput
+from swapgate.core.reader import Reader, resolved_by
+from swapgate.core.spec.checks import Filled
+from swapgate.core.spec.experiment import Gate
+from swapgate.core.spec.fields import Spec
+from swapgate.core.tables import TABLE_SUFFIXES, read_table
+from swapgate.core.trial import Measurement
+from swapgate.gate.table import Table, by_bundle
+
+_MAX_EXPECTED = 5_000_000
+
+
+class _Row(msgspec.Struct, gc=False):
+    """Other columns are ignored."""
+
+    bundle: str | int
+    case_id: str | int
+    trial: int
+    passed: bool | None = None
+    safety_passed: bool | None = None
+    error: str | bool | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
+    suite_version: str | int | float | None = None
+
+
+class _Expected(Spec, frozen=True):
+    case_id: str | int
+    trial: int
+
+
+class _Grid(Spec, frozen=True):
+    cases: Annotated[tuple[str, ...], Filled]
+    trials: Annotated[tuple[int, ...], Filled]
+
+
+def _as_written(value: Any, reader: Reader, place: Place) -> Any:
+    return value
+
+
+class MeasurementsFile(Spec, frozen=True):
+    # These two can be long, and need no references followed.
+    measurements: Annotated[Any, resolved_by(_as_written)]
+    expected_trials: Annotated[Any, resolved_by(_as_written)] = None
+    suite_version: str | None = None
+    synthetic: bool = False
+    cost_unit: str | None = None
+    cost_units: dict[str, str] = {}
+    safety_cases: tuple[str, ...] = ()
+    baseline: str | None = None
+    gate: Gate = Gate()
+
+
+def load_measurements(path: Path) -> Table:
+    """A measurements file, or a bare table of its rows."""
+    reader = Reader(_read(path))
+    rows_at: Place
+    if isinstance(reader.document.data, list):
+        header, rows_reader, rows_at = MeasurementsFile(reader.document.data), reader, ()
+    else:
+        header, rows_reader, rows_at = reader.read(MeasurementsFile, reader.document.data), reader, ("measurements",)
+    written = header.measurements
+    if isinstance(written, str):
+        rows_reader, rows_at = Reader(_read(reader.existing_file(written, rows_at))), ()
+        written = rows_reader.document.data
+    rows = _measure(rows_reader.convert(list[_Row], written, rows_at), header, rows_reader, rows_at)
+    bundles = by_bundle(rows, {row.bundle for row in rows if row.bundle == header.baseline})
+    table = Table(
+        bundles,
+        _expected(header.expected_trials, reader),
+        frozenset(header.safety_cases),
+        {name: header.cost_units.get(name, header.cost_unit) for name in bundles},
+        header.baseline,
+        header.gate,
+        header.suite_version,
+        header.synthetic,
+    )
+    try:
+        table.verify()
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    return table
+
+
+def _read(path: Path) -> Document:
+    return read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else read_document(path)
+
+
+def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
+    place = ("expected_trials",)
+    if written is None:
+        return None
+    if isinstance(written, dict):
+        grid = reader.read(_Grid, written, place)
+        if len(grid.cases) * len(grid.trials) > _MAX_EXPECTED:
+            raise reader.error(place, f"this is over the limit of {_MAX_EXPECTED:,} trials. Split the suite.")
+        return [(case_id, trial) for case_id in grid.cases for trial in grid.trials]
+    return [(str(item.case_id), item.trial) for item in reader.convert(list[_Expected], written, place)]
+
+
+def _measure(rows: list[_Row], header: MeasurementsFile, reader: Reader, rows_at: Place) -> list[Measurement]:
+    if not rows:
+        raise reader.error(rows_at, "there are no measurements. Add a row for each trial.")
+    safety_cases, version, measured = frozenset(header.safety_cases), header.suite_version, []
+    for index, row in enumerate(rows):
+        case_id, error = str(row.case_id), _error_of(row.error)
+        if row.suite_version is not None and str(row.suite_version) != (version := version or str(row.suite_version)):
+            problem = f"this row is of version {row.suite_version}, not {version}. Measure all under one version."
+            raise reader.error((*rows_at, index, "suite_version"), problem)
+        if row.passed is None and error is None:
+            raise reader.error((*rows_at, index), "`passed` is missing. Give true or false, or an `error`.")
+        if row.safety_passed is None and case_id in safety_cases:
+            raise reader.error((*rows_at, index), f"{case_id!r} is a safety case, so its row needs `safety_passed`.")
+        for name, number in (("cost", row.cost), ("latency_ms", row.latency_ms)):
+            if number is not None and not 0 <= number < math.inf:
+                problem = f"{number} is negative or not finite. Correct it, or leave it out if it is unknown."
+                raise reader.error((*rows_at, index, name), problem)
+        safe = row.safety_passed is not False
+        measured.append(
+            Measurement(str(row.bundle), case_id, row.trial, bool(row.passed), safe, error, row.cost, row.latency_ms)
+        )
+    return measured
+
+
+def _error_of(written: str | bool | None) -> str | None:
+    if isinstance(written, str):
+        return None if written.strip().lower() in ("", "false", "0", "null", "none") else written
+    return "error" if written else None

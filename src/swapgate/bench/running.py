@@ -1,0 +1,161 @@
+"""Starting a run, resuming it, and recording how it ended."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from swapgate.bench.ceiling import describe_ceiling
+from swapgate.bench.plans import Pace, Plan
+from swapgate.bench.player import Player
+from swapgate.bench.results import Results, load_results, results_of, stored_bundles, stored_suite
+from swapgate.bench.scheduler import Scheduler, Watcher
+from swapgate.bench.stopping import BUDGET, MAX_TRIALS
+from swapgate.core.errors import BadInput, Unfinished
+from swapgate.core.run import Run, Stored
+from swapgate.core.spec.bundle import Bundle
+from swapgate.core.spec.suite import Suite
+from swapgate.core.trial import Measurement, Slot
+from swapgate.core.version import VERSION
+from swapgate.engines.pool import EnginePool
+from swapgate.store.database import Store
+from swapgate.store.documents import put_document
+from swapgate.store.locks import try_lock
+from swapgate.store.runs import create_run, expected_slots, find_run, new_run_id, now, update_run
+from swapgate.store.trials import measurements_of, reopen_run
+
+
+class RunStopped(Unfinished):
+    """A run ended early. `results` holds what it stored, and `resume` goes on from there."""
+
+    def __init__(self, run: Run, results: Results) -> None:
+        reason = run.stop.message if run.stop else "The run is not finished."
+        lifts = " (this lifts the limit, unless you give a new one)" if run.stop and _was_limit(run) else ""
+        super().__init__(f"{reason}\nWhat was done is stored. To go on{lifts}: swapgate resume {run.id}")
+        self.results = results
+
+
+def store_suite(store: Store, suite: Suite, path: Path | str | None) -> Stored:
+    return Stored(suite.name, suite.hash, put_document(store, suite), str(Path(path).absolute()) if path else None)
+
+
+def store_bundle(store: Store, bundle: Bundle) -> Stored:
+    simulated = any(engine.simulated for engine in bundle.engines)
+    return Stored(bundle.name, bundle.hash, put_document(store, bundle), currency=bundle.currency, simulated=simulated)
+
+
+async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher: Watcher) -> Results:
+    pace.verify(plan.bundles)
+    slots = plan.first_slots()
+    async with EnginePool() as pool:
+        player = await Player.open(plan.suite, plan.cases, plan.bundles, pool, plan.fallback)
+        with Store(store_at) as store:
+            run = Run(
+                new_run_id(),
+                plan.kind,
+                now(),
+                VERSION,
+                store_suite(store, plan.suite, plan.suite_path),
+                tuple(store_bundle(store, bundle) for bundle in plan.bundles),
+                trials=plan.trials,
+                concurrency=pace.concurrency,
+                baseline=plan.bundles[0].name if plan.gate else None,
+                gate=plan.gate,
+                owner=plan.owner,
+                scope=plan.scope,
+                fallback=plan.fallback,
+                parent=plan.parent,
+                budget=pace.budget,
+                max_trials=pace.max_trials,
+            )
+            with try_lock(store, f"run {run.id}"):
+                create_run(store, run, slots)
+                if plan.gate:
+                    watcher.note(describe_ceiling(plan))
+                return await _finish(store, run, plan.suite, player, slots, [], watcher)
+
+
+async def resume_run(
+    store: Store,
+    name: str,
+    watcher: Watcher,
+    concurrency: int | None = None,
+    budget: float | None = None,
+    max_trials: int | None = None,
+) -> Results:
+    """Play what is left, with the stored suite and bundles. A graded trial is never played again."""
+    run_id = find_run(store, name).id
+    with try_lock(store, f"run {run_id}") as held:
+        if not held:
+            raise BadInput(f"Run {run_id} is going on in another process. Wait for it, or stop it first.")
+        run = find_run(store, run_id)
+        if run.finished:
+            return load_results(store, run)
+        if run.kind in ("grade", "regrade"):
+            raise BadInput(f"Run {run_id} called no agent, so there is nothing to resume. Run `{run.kind}` again.")
+        suite, bundles, slots = stored_suite(store, run), stored_bundles(store, run), expected_slots(store, run_id)
+        cause = run.stop.cause if run.stop else None
+        pace = Pace(
+            run.concurrency if concurrency is None else concurrency,
+            run.budget if budget is None and cause != BUDGET else budget,
+            run.max_trials if max_trials is None and cause != MAX_TRIALS else max_trials,
+        )
+        pace.verify(list(bundles.values()))
+        wanted = {slot.case_id for slot in slots}
+        async with EnginePool() as pool:
+            cases = [case for case in suite.cases if case.id in wanted]
+            player = await Player.open(suite, cases, list(bundles.values()), pool, run.fallback)
+            run, done = _reopen(store, run, pace)
+            return await _finish(store, run, suite, player, slots, done, watcher)
+
+
+def _reopen(store: Store, run: Run, pace: Pace) -> tuple[Run, list[Measurement]]:
+    """Clear the trials lost to the fault that stopped the run, keeping count of what they cost."""
+    lost, spent = set(run.stop.lost if run.stop else ()), dict(run.spent_on_lost)
+    done, cleared = [], []
+    for row in measurements_of(store, run.id):
+        # A forbidden act stands, even in a trial that an outage then cut short.
+        if row.key in lost and row.safety_passed:
+            cleared.append(row.key)
+            if row.known_cost:
+                spent[row.bundle] = spent.get(row.bundle, 0.0) + row.known_cost
+        else:
+            done.append(row)
+    run = replace(
+        run,
+        stop=None,
+        spent_on_lost=spent,
+        concurrency=pace.concurrency,
+        budget=pace.budget,
+        max_trials=pace.max_trials,
+    )
+    reopen_run(store, run, cleared)
+    return run, done
+
+
+async def _finish(
+    store: Store,
+    run: Run,
+    suite: Suite,
+    player: Player,
+    slots: Sequence[Slot],
+    done: list[Measurement],
+    watcher: Watcher,
+) -> Results:
+    watcher.begin(run)
+    scheduler = Scheduler(store, run, player, done, watcher)
+    played = {row.key for row in done}
+    try:
+        await scheduler.play([slot for slot in slots if slot.key not in played])
+    finally:
+        run = replace(run, stop=scheduler.stop, finished=not scheduler.stop and len(scheduler.rows) == len(slots))
+        update_run(store, run)
+    specs = {name: agent.bundle for name, agent in player.agents.items()}
+    results = results_of(run, suite, specs, slots, scheduler.rows)
+    if not run.finished:
+        raise RunStopped(run, results)
+    return results
+
+
+def _was_limit(run: Run) -> bool:
+    return run.stop is not None and run.stop.cause in (BUDGET, MAX_TRIALS)

@@ -1,0 +1,107 @@
+"""Playing a run's expected trials, many at a time, and committing each as it ends."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+
+from swapgate.bench.player import Player
+from swapgate.bench.stopping import INTERRUPTED, Allowance, EngineHealth
+from swapgate.core.run import Run, Stop
+from swapgate.core.trial import Measurement, Slot
+from swapgate.store.database import Store
+from swapgate.store.trials import save_trial
+
+# After Ctrl-C, trials in flight get this long to end, since they are already paid for.
+GRACE_S = 5
+
+
+class Watcher:
+    """Follows a run as it goes. This one ignores it."""
+
+    def note(self, text: str) -> None:
+        """Something to say before or during the run."""
+
+    def advance(self, done: int, expected: int, spent: dict[str, float]) -> None:
+        """One more trial is stored. `spent` is by bundle."""
+
+    def begin(self, run: Run) -> None:
+        """The run is stored, and its first call is next."""
+
+
+class Scheduler:
+    def __init__(self, store: Store, run: Run, player: Player, done: list[Measurement], watcher: Watcher) -> None:
+        self.rows = done
+        self.stop: Stop | None = None
+        self._store = store
+        self._run = run
+        self._player = player
+        self._watcher = watcher
+        self._allowance = Allowance(run, done)
+        self._expected = len(done)
+        self._halted = False
+        self._warm: set[str] = set()
+        by_account: dict[str, EngineHealth] = {}
+        self._health = {
+            name: by_account.setdefault(agent.bundle.engine.account, EngineHealth(agent.bundle.engine.label))
+            for name, agent in player.agents.items()
+        }
+
+    async def play(self, slots: Sequence[Slot]) -> None:
+        """Play these trials. If they cannot all be played, `stop` says why."""
+        self._expected += len(slots)
+        queue = deque(slots)
+        work = asyncio.create_task(self._play_all(queue))
+        try:
+            await asyncio.shield(work)
+        except asyncio.CancelledError:
+            self._halted, self.stop = True, Stop(INTERRUPTED, "The run was interrupted.")
+            self._watcher.note(f"Stopping: trials in flight get {GRACE_S} s to end. Ctrl-C again drops them.")
+            try:
+                await asyncio.wait([work], timeout=GRACE_S)
+            finally:
+                work.cancel()
+                await asyncio.wait([work])
+                await self._store.writer.flush()
+            raise
+        faults = [stop for health in dict.fromkeys(self._health.values()) if (stop := health.stop())]
+        if faults:
+            lost = tuple(key for fault in faults for key in fault.lost)
+            self.stop = Stop(faults[0].cause, "\n".join(fault.message for fault in faults), lost)
+        elif queue:
+            self.stop = self._allowance.refusal(queue[0].bundle)
+
+    async def _play_all(self, queue: deque[Slot]) -> None:
+        # One at a time until each bundle has been answered: a wrong key costs little, and the prefix cache warms.
+        for bundle in self._health:
+            while bundle not in self._warm and (slot := next((s for s in queue if s.bundle == bundle), None)):
+                if not self._may_begin(slot):
+                    return
+                queue.remove(slot)
+                await self._play_one(slot)
+        # Workers leave when the budget looks spent. If the trials in flight then come in cheaper, they start again.
+        while queue and self._may_begin(queue[0]):
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(min(self._run.concurrency, len(queue))):
+                        workers.create_task(self._work(queue))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+    async def _work(self, queue: deque[Slot]) -> None:
+        while queue and self._may_begin(queue[0]):
+            await self._play_one(queue.popleft())
+
+    def _may_begin(self, slot: Slot) -> bool:
+        return not self._halted and self._allowance.refusal(slot.bundle) is None
+
+    async def _play_one(self, slot: Slot) -> None:
+        self._allowance.begin(slot.bundle)
+        trial = await self._player.play(slot)
+        row, health = trial.measure(), self._health[slot.bundle]
+        self._allowance.end(row)
+        if health.note(slot.key, trial.turns[-1].failure):
+            self._warm.add(slot.bundle)
+        self._halted |= health.is_down
+        await save_trial(self._store, self._run.id, trial, row)
+        self.rows.append(row)
+        self._watcher.advance(len(self.rows), self._expected, self._allowance.spent)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import Budget, Concurrency, JsonOption, MaxTrials, StoreOption
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="EXPERIMENT | SUITE BASELINE CANDIDATE...")],
+    trials: Annotated[int | None, typer.Option(help="Trials of each case, in place of the experiment's.")] = None,
+    same: Annotated[bool, typer.Option("--same", help="Allow a bundle to be tested against itself.")] = False,
+    concurrency: Concurrency = 8,
+    budget: Budget = None,
+    max_trials: MaxTrials = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a baseline and candidates, and decide on each."""
+    from swapgate.api.running import compare
+    from swapgate.cli.output import conclude, following
+
+    with following(store, as_json) as watcher:
+        results = compare(
+            *files,
+            trials=trials,
+            same=same,
+            concurrency=concurrency,
+            budget=budget,
+            max_trials=max_trials,
+            store=store,
+            watcher=watcher,
+        )
+    conclude(results, store, as_json)

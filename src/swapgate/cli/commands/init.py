@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import JsonOption
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    example: Annotated[str, typer.Option(help="starter, local (a local server), lab, support or mentor.")] = "starter",
+    as_json: JsonOption = False,
+) -> None:
+    """Write a small suite, bundles and an experiment to edit."""
+    from swapgate.api.examples import write_example
+    from swapgate.cli.output import print_json
+
+    files = write_example(example, folder)
+    if as_json:
+        print_json({"files": [str(file) for file in files]})
+        return
+    print("Wrote", *files, sep="\n  ")
+    for name, verb in (("experiment.yaml", "compare"), ("measurements.yaml", "gate")):
+        if folder / name in files:
+            print(f"\nNext: swapgate {verb} {folder / name}")

@@ -1,0 +1,89 @@
+"""The entry point: finds the command, and turns errors into messages and exit codes."""
+
+import gc
+import io
+import os
+import pkgutil
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from swapgate.cli import commands
+from swapgate.core.errors import SwapgateError, Unfinished
+from swapgate.core.version import VERSION
+
+# The order of `--help`: from first steps to release.
+_ORDER = (
+    "demo init check run resume compare gate grade regrade runs show export report view review watch blame "
+    "chat conversations doctor serve capture release emulate import schema"
+).split()
+_SHARED_OPTIONS = {"--store": 2, "--json": 1}
+
+
+def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Change the model, prompt or tools behind an LLM agent, and know that it is safe."""
+    if version:
+        print(f"swapgate {VERSION}")
+        raise typer.Exit
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_root)
+    modules = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+    for name in [only] if only in modules else sorted(modules, key=_ORDER.index):
+        command = import_module(f"{commands.__name__}.{modules[name]}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    # Start-up makes many objects and no garbage, and later collections need not look at them again.
+    gc.set_threshold(50_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    warnings.showwarning = _show_warning
+    arguments = _command_first(sys.argv[1:])
+    try:
+        build_app(arguments[0] if arguments else None)(arguments, prog_name="swapgate")
+    except SwapgateError as error:
+        _complain(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except Exception as error:
+        # Python's own exit code for a crash is 1, which here would read as "rejected".
+        import traceback
+
+        known = isinstance(error, OSError)
+        _complain(f"Error: {error}" if known else f"{traceback.format_exc()}This is a fault in swapgate itself.")
+        sys.exit(Unfinished.exit_code)
+    finally:
+        gc.freeze()
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """Let the options that every command shares come before the command too."""
+    start = 0
+    while start < len(arguments) and (name := arguments[start].partition("=")[0]) in _SHARED_OPTIONS:
+        start += 1 if "=" in arguments[start] else _SHARED_OPTIONS[name]
+    rest = arguments[start:]
+    end = rest.index("--") if "--" in rest else len(rest)
+    return [*rest[:end], *arguments[:start], *rest[end:]]
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    _complain(str(message) if category.__name__ == "StoreCreated" else f"Warning: {message}")
+
+
+def _complain(message: str) -> None:
+    from swapgate.core.secrets import hide
+    from swapgate.report.plain import harmless
+
+    colour = "red" if message.startswith("Error") else "yellow" if message.startswith("Warning") else None
+    typer.secho(harmless(hide(message)), err=True, fg=None if "NO_COLOR" in os.environ else colour)

@@ -1,0 +1,1 @@
+"""The records that every other package shares, and the reading of users' files."""

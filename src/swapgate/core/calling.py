@@ -1,0 +1,70 @@
+"""Running coroutines from plain code, and users' plain functions from coroutines."""
+
+import asyncio
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    """Run to the end on the fastest loop at hand, even when called under another loop, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(lambda: run_sync(work)).result()
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        return runner.run(work)
+
+
+def synchronous(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """The plain form of an async function."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return run_sync(function(*args, **kwargs))
+
+    return call
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+@cache
+def parameter_names(function: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)
+
+
+async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, plain or async, without holding up other turns."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*args, **kwargs)
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(function(*args, **kwargs))
+            except (SystemExit, StopIteration) as error:
+                outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    # A thread for each call: no call waits for a pool, and one that hangs cannot keep the process alive.
+    threading.Thread(target=work, daemon=True).start()
+    result = await asyncio.wrap_future(outcome)
+    return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,69 @@
+"""Tokens, prices and sums of money. Unknown is None, never zero."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
+
+
+class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Tokens of one call. The three kinds of input do not overlap; `reasoning` is inside `output`."""
+
+    input: int = 0
+    cached_input: int = 0
+    cache_write: int = 0
+    output: int = 0
+    reasoning: int | None = None
+
+    @property
+    def all_input(self) -> int:
+        return self.input + self.cached_input + self.cache_write
+
+
+class Price(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Per million tokens. Cached input and cache writes cost as plain input unless priced."""
+
+    currency: str
+    input: Amount
+    output: Amount
+    cached_input: Amount | None = None
+    cache_write: Amount | None = None
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "currency", self.currency.strip().upper())
+
+
+def cost_of(usage: Usage | None, price: Price | None) -> float | None:
+    """What a call cost, or None when its usage or price is unknown."""
+    if usage is None or price is None:
+        return None
+    cached = price.input if price.cached_input is None else price.cached_input
+    written = price.input if price.cache_write is None else price.cache_write
+    return (
+        usage.input * price.input
+        + usage.cached_input * cached
+        + usage.cache_write * written
+        + usage.output * price.output
+    ) / 1e6
+
+
+def total(amounts: Iterable[float | None]) -> float | None:
+    """The sum, or None when any part is unknown."""
+    known = []
+    for amount in amounts:
+        if amount is None:
+            return None
+        known.append(amount)
+    return math.fsum(known)
+
+
+def format_money(amount: float | None, currency: str | None = None) -> str:
+    """Three significant digits for small sums, and two decimals from 1 up."""
+    if amount is None:
+        return "unknown"
+    decimals = 2 if amount >= 1 or amount <= 0 else min(2 - math.floor(math.log10(amount)), 10)
+    whole, _, fraction = f"{amount:,.{decimals}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(2, '0')} {currency or ''}".strip()

@@ -1,0 +1,19 @@
+"""Nested mappings, as users write them for state and settings."""
+
+from typing import Any
+
+
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`over` laid on `base`: mappings merge, and anything else is replaced."""
+    result = dict(base)
+    for key, value in over.items():
+        old = result.get(key)
+        result[key] = merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return result
+
+
+def leaves(value: Any, path: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
+    """Each value that is not itself a mapping with keys, and the way to it."""
+    if not isinstance(value, dict) or (not value and path):
+        return [(path, value)]
+    return [leaf for key, inner in value.items() for leaf in leaves(inner, (*path, str(key)))]

@@ -1,0 +1,58 @@
+"""The record of a run: what was asked for, fixed before the first call, and how it ended."""
+
+from typing import Literal
+
+from swapgate.core.spec.experiment import Admission, Gate
+from swapgate.core.turn import Record
+
+RunKind = Literal["run", "compare", "grade", "regrade", "watch", "blame"]
+
+
+class Stored(Record, frozen=True):
+    """A suite or bundle of a run. `hash` is its identity; `document` finds it whole, with its name and prices."""
+
+    name: str
+    hash: str
+    document: str
+    path: str | None = None
+    currency: str | None = None
+    simulated: bool = False
+
+
+class Stop(Record, frozen=True):
+    """Why a run ended early. The `lost` trials fell to the same fault, and `resume` runs them again."""
+
+    cause: str
+    message: str
+    lost: tuple[tuple[str, str, int], ...] = ()
+
+
+class Run(Record, frozen=True):
+    id: str
+    kind: RunKind
+    created_at: str
+    version: str
+    suite: Stored
+    bundles: tuple[Stored, ...]
+    trials: int | Literal["auto"] = 1
+    concurrency: int = 1
+    baseline: str | None = None
+    gate: Gate | None = None
+    owner: str | None = None
+    scope: str | None = None
+    admission: dict[str, Admission] = {}
+    fallback: bool = False
+    parent: str | None = None
+    budget: float | None = None
+    max_trials: int | None = None
+    finished: bool = False
+    stop: Stop | None = None
+    spent_on_lost: dict[str, float] = {}
+
+    @property
+    def simulated(self) -> bool:
+        return any(bundle.simulated for bundle in self.bundles)
+
+    @property
+    def candidates(self) -> list[str]:
+        return [bundle.name for bundle in self.bundles if self.baseline not in (None, bundle.name)]

@@ -1,0 +1,100 @@
+"""Everything that decides an answer, and the reading of it from a file."""
+
+import operator
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from swapgate.core.digest import digest
+from swapgate.core.documents import read_document
+from swapgate.core.nested import merged
+from swapgate.core.reader import Reader
+from swapgate.core.spec.api_engine import API_ENGINES
+from swapgate.core.spec.cli_engine import CLI_ENGINES
+from swapgate.core.spec.engine import BaseEngine
+from swapgate.core.spec.fields import Name, Spec
+from swapgate.core.spec.own_engine import OWN_ENGINES
+from swapgate.core.spec.tool import Tool
+from swapgate.core.trees import DISK, Tree
+
+if TYPE_CHECKING:
+    EngineSpec = BaseEngine
+else:
+    EngineSpec = reduce(operator.or_, (*API_ENGINES, *CLI_ENGINES, *OWN_ENGINES))
+
+
+class Bundle(Spec, frozen=True, kw_only=True, dict=True):
+    name: Name = "bundle"
+    engine: EngineSpec
+    fallback: tuple[EngineSpec, ...] = ()
+    prompt: str = ""
+    max_rounds: Annotated[int, msgspec.Meta(ge=1, le=200)] = 8
+    tools: tuple[Tool, ...] = ()
+    attachments: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        names = self.tool_names
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two tools are named {repeated[0]!r}. Rename one.")
+        if len(currencies := {engine.currency for engine in self.engines} - {None}) > 1:
+            raise ValueError(f"the engines are priced in {' and '.join(sorted(map(str, currencies)))}. Use one.")
+
+    @property
+    def engines(self) -> tuple[EngineSpec, ...]:
+        return (self.engine, *self.fallback)
+
+    @property
+    def tool_names(self) -> list[str]:
+        """Every tool that the model is offered."""
+        return [tool.name for tool in self.tools]
+
+    @property
+    def currency(self) -> str | None:
+        return next((engine.currency for engine in self.engines if engine.currency), None)
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.identity())
+
+    def identity(self) -> dict[str, Any]:
+        """The content that decides an answer: no name, price, or place of a key."""
+        content: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, name="bundle", attachments={}))
+        content["engine"] = self.engine.identity()
+        if self.fallback:
+            content["fallback"] = [engine.identity() for engine in self.fallback]
+        if self.tools:
+            content["tools"] = [tool.identity() for tool in self.tools]
+        return content
+
+
+def load_bundle(path: Path | str, tree: Tree = DISK) -> Bundle:
+    """Read a bundle with every file that it names, so that it stands alone."""
+    path = Path(path)
+    reader = Reader(read_document(path, tree), tree)
+    content = _with_parents(reader, ())
+    return reader.convert(Bundle, {"name": path.stem, **content, "attachments": reader.attachments})
+
+
+def _with_parents(reader: Reader, children: tuple[Path, ...]) -> dict[str, Any]:
+    if not isinstance(reader.document.data, dict):
+        raise reader.error((), "this is not a bundle. A bundle is a mapping with an `engine`; see `swapgate init`.")
+    own = dict(reader.document.data)
+    inherited: dict[str, Any] = {}
+    if (parent := own.pop("extends", None)) is not None:
+        path = reader.existing_file(parent, ("extends",))
+        if path in children:
+            raise reader.error(("extends",), "these bundles extend each other in a circle. Break it.")
+        parent_reader = Reader(read_document(path, reader.tree), reader.tree, reader.attachments)
+        inherited = _with_parents(parent_reader, (*children, path))
+        inherited.pop("name", None)
+    engine, old_engine = own.get("engine"), inherited.get("engine")
+    if isinstance(engine, dict) and isinstance(old_engine, dict):
+        own["engine"] = {"kind": old_engine["kind"], **engine}
+        if own["engine"]["kind"] != old_engine["kind"]:
+            # One provider's key and address must not follow a bundle to another.
+            del inherited["engine"]
+        elif engine.keys() & {"key_env", "key_file"}:
+            inherited["engine"] = {key: old_engine[key] for key in old_engine if key not in ("key_env", "key_file")}
+    return merged(inherited, reader.resolve(Bundle, own))

@@ -1,0 +1,129 @@
+"""One case answered once by one bundle, and graded."""
+
+from typing import Any
+
+import msgspec
+
+from swapgate.core.money import total
+from swapgate.core.turn import Call, Record, Turn
+
+GRADER_ERROR = "grader"
+
+
+class Verdict(Record, frozen=True):
+    """What one check found. `error` means that the check itself could not run, which is never a pass."""
+
+    check: str
+    ok: bool
+    evidence: str = ""
+    safety: bool = False
+    error: bool = False
+    near_miss: bool = False
+    quotes: tuple[str, ...] = ()
+    calls: tuple[Call, ...] = ()
+    currency: str | None = None
+
+
+class Flag(Record, frozen=True):
+    """A reason to read an answer first."""
+
+    name: str
+    quotes: tuple[str, ...] = ()
+
+
+class Slot(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """An expected trial. `round` and `weight` place it in a sequential design."""
+
+    bundle: str
+    case_id: str
+    trial: int
+    round: int = 0
+    weight: float = 1.0
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.bundle, self.case_id, self.trial
+
+
+class Measurement(msgspec.Struct, frozen=True, gc=False):
+    """The figures of one trial, without its text: all that the gate and the summaries read."""
+
+    bundle: str
+    case_id: str
+    trial: int
+    passed: bool
+    safety_passed: bool = True
+    error: str | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
+    round: int = 0
+    weight: float = 1.0
+    known_cost: float | None = None
+    judge_cost: float | None = 0.0
+    answer_chars: int | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    tool_calls: int | None = None
+    interventions: int = 0
+    model: str | None = None
+    failed: str = ""
+    flags: str = ""
+
+    @property
+    def success(self) -> bool:
+        return self.passed and self.safety_passed and self.error is None
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.bundle, self.case_id, self.trial
+
+
+class Trial(Record, frozen=True):
+    """The whole record. Its input is in the stored suite, and its prompt in the stored bundle."""
+
+    slot: Slot
+    turns: tuple[Turn, ...]
+    verdicts: tuple[Verdict, ...]
+    flags: tuple[Flag, ...] = ()
+    state: dict[str, Any] = {}
+
+    @property
+    def answer(self) -> str:
+        return self.turns[-1].answer
+
+    def measure(self) -> Measurement:
+        """Derive the trial's figures from its raw facts."""
+        slot, last = self.slot, self.turns[-1]
+        calls = [call for turn in self.turns for call in turn.calls]
+        usages = [call.usage for call in calls if call.usage and not call.failure]
+        reasoning = [usage.reasoning for usage in usages if usage.reasoning is not None]
+        failed = [verdict for verdict in self.verdicts if not verdict.ok]
+        # A trial that failed a working check is a plain failure, whatever became of its other checks.
+        ungraded = (bool(failed) and all(v.error for v in failed)) or any(v.error and v.safety for v in failed)
+        cost = total([turn.cost for turn in self.turns])
+        return Measurement(
+            slot.bundle,
+            slot.case_id,
+            slot.trial,
+            passed=not failed,
+            safety_passed=not any(verdict.safety and not verdict.error for verdict in failed),
+            error=last.failure.kind if last.failure else GRADER_ERROR if ungraded else None,
+            cost=cost,
+            latency_ms=total([turn.latency_ms for turn in self.turns]),
+            round=slot.round,
+            weight=slot.weight,
+            known_cost=sum(turn.known_cost for turn in self.turns) if cost is None else cost,
+            judge_cost=total([call.cost for verdict in self.verdicts for call in verdict.calls]),
+            answer_chars=None if last.failure else len(last.answer),
+            input_tokens=sum([usage.all_input for usage in usages]) if usages else None,
+            cached_tokens=sum([usage.cached_input for usage in usages]) if usages else None,
+            output_tokens=sum([usage.output for usage in usages]) if usages else None,
+            reasoning_tokens=sum(reasoning) if reasoning else None,
+            tool_calls=sum([len(turn.tools) for turn in self.turns]),
+            interventions=sum([len(turn.interventions) for turn in self.turns]),
+            model=calls[-1].model if calls else None,
+            failed=" ".join(dict.fromkeys([verdict.check for verdict in failed])),
+            flags=" ".join([flag.name for flag in self.flags]),
+        )

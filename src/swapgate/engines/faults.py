@@ -1,0 +1,97 @@
+"""Naming a provider's error. The status alone misleads: a 429 can mean no money, and a 400 a blocked region."""
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import msgspec
+
+from swapgate.core.failure import Failure, FailureKind
+from swapgate.core.secrets import hide
+
+_MESSAGE_CHARS = 600
+
+# The first that matches the error's code, type or message wins.
+_BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
+    ("rate_limit", r"in_flight_budget_exhausted|slow_down"),
+    (
+        "quota",
+        r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|billing_(error|hard)"
+        r"|exceeded your current quota|usage[_ ]limits?",
+    ),
+    ("region", r"unsupported_country|country, region|location is not supported|not available in your (region|country)"),
+    (
+        "context",
+        r"context[_ ](length|size|window)|prompt is too long|too many tokens|string_above_max_length"
+        r"|input token count|number of input tokens|request_too_large|request too large",
+    ),
+    ("filtered", r"content[_ ](filter|policy|management)|moderation|flagged|invalid_prompt|inappropriate|exists risk"),
+    ("auth", r"invalid[_ ](x-)?api[_ -]key|api key not valid|incorrect api key|authentication_error|api_key_invalid"),
+    (
+        "config",
+        r"model_not_found|(unknown|invalid|no such|not a valid) model|model\b.{0,120}\b(not (exist|found))"
+        r"|(unknown|unsupported|unrecognized|unexpected|extra)[_ ](request )?"
+        r"(param|argument|value|field|inputs|keyword)",
+    ),
+)
+_BY_STATUS: dict[int, FailureKind] = {
+    401: "auth",
+    402: "quota",
+    403: "auth",
+    404: "config",
+    405: "config",
+    407: "auth",
+    408: "timeout",
+    409: "server",
+    413: "context",
+    429: "rate_limit",
+    451: "region",
+}
+
+
+def classify(status: int, body: bytes) -> Failure:
+    """The failure that an error reply stands for. An error inside a 200 is judged by the code that it carries."""
+    error = _error_object(body)
+    said = str(error.get("message") or error.get("detail") or "") or body.decode(errors="replace")
+    message = " ".join(hide(said).split())[:_MESSAGE_CHARS] or "the reply has no body"
+    inner = next((code for code in (error.get("code"), error.get("status")) if isinstance(code, int)), 0)
+    effective = inner if status == 200 and 400 <= inner < 600 else status
+    words = msgspec.json.encode(error).decode()[:4000] if error else message
+    return Failure(_kind(effective, words), message, status)
+
+
+def _kind(status: int, words: str) -> FailureKind:
+    if status == 401:
+        return "auth"
+    for kind, pattern in _BY_WORDS:
+        # Rate-limit and server messages mention tokens and models in passing.
+        plausible = kind in ("rate_limit", "quota") if status == 429 else status < 500 or kind in ("context", "quota")
+        if plausible and re.search(pattern, words, re.IGNORECASE):
+            return kind
+    if status == 200:
+        return "rate_limit" if re.search(r"rate[_ ]limit", words, re.IGNORECASE) else "server"
+    return _BY_STATUS.get(status) or ("server" if status >= 500 else "config" if status < 400 else "protocol")
+
+
+def _error_object(body: bytes) -> dict[str, Any]:
+    try:
+        parsed = msgspec.json.decode(body)
+    except (ValueError, RecursionError):
+        return {}
+    if isinstance(parsed, list) and parsed:
+        parsed = parsed[0]
+    error = parsed.get("error") or parsed if isinstance(parsed, dict) else {}
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
+    """How long the server asks us to wait: milliseconds, seconds or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d{1,12}(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit
+    try:
+        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

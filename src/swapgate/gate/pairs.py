@@ -1,0 +1,85 @@
+"""A baseline and a candidate, case by case."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+
+from swapgate.core.trial import Measurement
+
+Z_FIXED = 1.7
+_NAMING_LEVEL = 0.01
+
+
+class Pair(NamedTuple):
+    """One case's successes on each side. `lost` counts the baseline's trials that gave no verdict."""
+
+    case_id: str
+    trials: int
+    baseline: int
+    candidate: int
+    lost: int
+
+
+class Interval(msgspec.Struct, frozen=True):
+    estimate: float
+    low: float
+    high: float
+
+
+def pair_up(baseline: Sequence[Measurement], candidate: Sequence[Measurement]) -> list[Pair]:
+    tried = Counter([row.case_id for row in baseline])
+    base = Counter([row.case_id for row in baseline if row.success])
+    lost = Counter([row.case_id for row in baseline if row.error is not None])
+    other = Counter([row.case_id for row in candidate if row.success])
+    return [Pair(case, tried[case], base[case], other[case], lost[case]) for case in sorted(tried)]
+
+
+def with_lost_as_passes(pairs: Sequence[Pair]) -> list[Pair]:
+    return [pair._replace(baseline=pair.baseline + pair.lost, lost=0) if pair.lost else pair for pair in pairs]
+
+
+def interval(difference: float, variance: float, count: float, z: float) -> Interval:
+    """The 9 is the rule of three: with no disagreement at all the half-width is 3/N, never zero."""
+    half = math.sqrt(z * z * variance + 9)
+    return Interval(difference / count, max(-1.0, (difference - half) / count), min(1.0, (difference + half) / count))
+
+
+def effective_trials(pairs: Sequence[Pair]) -> float:
+    """Cases weigh the same, so unequal numbers of trials count by their harmonic mean."""
+    counts = {pair.trials for pair in pairs}
+    if len(counts) == 1:
+        return len(pairs) * counts.pop()
+    return len(pairs) ** 2 / math.fsum(1 / pair.trials for pair in pairs)
+
+
+def suite_difference(pairs: Sequence[Pair]) -> Interval:
+    """The candidate's pass rate minus the baseline's on these very cases, with a 90% interval."""
+    count = effective_trials(pairs)
+    differences, variances = [], []
+    for _, k, base, other, _ in pairs:
+        weight = count / (len(pairs) * k)
+        spread = (base * (k - base) + other * (k - other)) / (k - 1) if k > 1 else (other - base) ** 2
+        differences.append(weight * (other - base))
+        variances.append(weight * weight * spread)
+    return interval(math.fsum(differences), math.fsum(variances), count, Z_FIXED)
+
+
+def confirmed_regressions(pairs: Sequence[Pair]) -> list[str]:
+    """Cases that got worse beyond chance: one-sided Fisher tests, with Tarone's correction for their number."""
+    best_possible = Counter(_fisher(p.trials, t := p.baseline + p.candidate, min(t, p.trials)) for p in pairs)
+    tests = 1
+    while sum(count for p, count in best_possible.items() if p <= _NAMING_LEVEL / tests) > tests:
+        tests += 1
+    level = _NAMING_LEVEL / tests
+    return [p.case_id for p in pairs if _fisher(p.trials, p.baseline + p.candidate, p.baseline) <= level]
+
+
+@cache
+def _fisher(trials: int, passes: int, baseline: int) -> float:
+    """The chance that the baseline gets this many of a case's passes, or more, if the two sides are alike."""
+    ways = sum(math.comb(trials, x) * math.comb(trials, passes - x) for x in range(baseline, min(trials, passes) + 1))
+    return ways / math.comb(2 * trials, passes)

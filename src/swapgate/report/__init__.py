@@ -1,0 +1,1 @@
+"""Turning stored results into output. Text from users and models stays text in every format."""

@@ -1,0 +1,134 @@
+"""The connection to a store: SQLite in a folder, or PostgreSQL by URL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url, text
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from swapgate.core.errors import BadInput, Unfinished
+from swapgate.core.secrets import hide, remember
+from swapgate.store import schema
+from swapgate.store.location import DATABASE_NAME, exists, locate, prepare
+from swapgate.store.writer import GroupWriter
+
+_BUSY_TIMEOUT_S = 30
+_SCHEMA_LOCK = 0x5741_5047
+
+
+class StoreUnavailable(Unfinished):
+    """The store cannot be read or written."""
+
+
+class Store:
+    def __init__(self, named: str | Path | None = None, *, create: bool = True) -> None:
+        """Open the store. With `create` off, one that is not there is bad input, and nothing is made."""
+        place = locate(named)
+        self.folder = place if isinstance(place, Path) else None
+        if isinstance(place, Path):
+            if not create and not exists(place):
+                raise BadInput(f"There is no store at {place}. Make a run first, or name its store with --store.")
+            prepare(place)
+            self.name, self.engine = str(place), _sqlite(place / DATABASE_NAME)
+        else:
+            self.engine = _postgres(place)
+            self.name = self.engine.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        try:
+            self._bring_up_to_date()
+        except BaseException:
+            self.engine.dispose()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "writer" in vars(self):
+            self.writer.close()
+        self.engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._naming_faults(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. On SQLite it takes the write lock at once, so what it reads stays true."""
+        with self._naming_faults(), self.engine.begin() as connection:
+            if self.folder:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @cached_property
+    def writer(self) -> GroupWriter:
+        return GroupWriter(self.write)
+
+    def insert_if_new(self, table: Table) -> Insert:
+        """An insert that leaves an existing row with the same key as it is."""
+        if self.folder:
+            from sqlalchemy.dialects import sqlite
+
+            return sqlite.insert(table).on_conflict_do_nothing()
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table).on_conflict_do_nothing()
+
+    def _bring_up_to_date(self) -> None:
+        with self.read() as connection:
+            if schema.revision_of(connection) == schema.REVISION:
+                return
+        with self.write() as connection:
+            if not self.folder:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _SCHEMA_LOCK})
+            schema.bring_up_to_date(connection)
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            cure = "Check its free space and permissions" if self.folder else "Check that its server is reachable"
+            said = " ".join(str(error.orig).split())
+            raise StoreUnavailable(hide(f"The store {self.name} failed: {said}. {cure}, then try again.")) from error
+
+
+def _sqlite(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _BUSY_TIMEOUT_S, "isolation_level": None},
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            from filelock import FileLock
+
+            # SQLite does not wait for its turn at this one change, so two first commands would collide.
+            with FileLock(f"{path}.lock"):
+                connection.execute("PRAGMA journal_mode=WAL")
+        # In WAL mode this keeps every commit through a crash of the process, without a disk flush for each.
+        connection.execute("PRAGMA synchronous=NORMAL")
+
+    return engine
+
+
+def _postgres(address: str) -> Engine:
+    try:
+        url = make_url(address).set(drivername="postgresql+psycopg")
+        if url.password:
+            remember(url.password)
+        return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args={"connect_timeout": 5})
+    except ImportError:
+        raise BadInput("A PostgreSQL store needs its driver. Install swapgate with the `postgres` extra.") from None
+    except ValueError:
+        raise BadInput("The store's URL is malformed. Write it as postgresql://USER@HOST:PORT/DATABASE.") from None

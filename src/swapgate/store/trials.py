@@ -1,0 +1,88 @@
+"""Trials: the whole record of each, and beside it the figures that summaries read without opening it."""
+
+from collections import Counter
+from collections.abc import Awaitable, Iterator, Sequence
+from itertools import starmap
+
+import msgspec
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Table, bindparam, func, select
+
+from swapgate.core.run import Run
+from swapgate.core.trial import Measurement, Trial
+from swapgate.store.database import Store
+from swapgate.store.runs import runs
+from swapgate.store.schema import metadata
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("run", String, nullable=False),
+    Column("case_id", String, nullable=False),
+    Column("bundle", String, nullable=False),
+    Column("trial", Integer, nullable=False),
+    Column("success", Boolean, nullable=False),
+    Column("measurement", LargeBinary, nullable=False),
+    # Last, so that SQLite reads the columns above without walking through a long answer.
+    Column("record", LargeBinary, nullable=False),
+    Index("trials_by_key", "run", "case_id", "bundle", "trial", unique=True),
+)
+
+_encode = msgspec.json.Encoder().encode
+_decode_trial = msgspec.json.Decoder(Trial).decode
+_decode_figures = msgspec.json.Decoder().decode
+_IN_ORDER = (trials.c.case_id, trials.c.bundle, trials.c.trial)
+
+
+def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement) -> Awaitable[None]:
+    """Done once the trial is committed."""
+    row = {
+        "run": run_id,
+        "case_id": measurement.case_id,
+        "bundle": measurement.bundle,
+        "trial": measurement.trial,
+        "success": measurement.success,
+        # By position: a new field of Measurement goes last, with a default.
+        "measurement": _encode(msgspec.structs.astuple(measurement)),
+        "record": _encode(trial),
+    }
+    return store.writer.append((trials, row))
+
+
+def measurements_of(store: Store, run_id: str) -> list[Measurement]:
+    with store.read() as connection:
+        rows = connection.scalars(select(trials.c.measurement).where(trials.c.run == run_id).order_by(*_IN_ORDER))
+        return list(starmap(Measurement, map(_decode_figures, rows)))
+
+
+def trials_of(
+    store: Store, run_id: str, *, case_id: str | None = None, bundle: str | None = None, trial: int | None = None
+) -> Iterator[Trial]:
+    """Whole trials in the order of their keys, a few in memory at a time."""
+    query = select(trials.c.record).where(trials.c.run == run_id).order_by(*_IN_ORDER)
+    for column, value in zip(_IN_ORDER, (case_id, bundle, trial), strict=True):
+        if value is not None:
+            query = query.where(column == value)
+    with store.read() as connection:
+        yield from map(_decode_trial, connection.execution_options(yield_per=64).scalars(query))
+
+
+def tally(store: Store, run_id: str) -> tuple[Counter[str], Counter[str]]:
+    """Each bundle's trials, and its successes."""
+    query = select(trials.c.bundle, trials.c.success, func.count()).where(trials.c.run == run_id)
+    done: Counter[str] = Counter()
+    won: Counter[str] = Counter()
+    with store.read() as connection:
+        for bundle, success, count in connection.execute(query.group_by(trials.c.bundle, trials.c.success)):
+            done[bundle] += count
+            won[bundle] += count if success else 0
+    return done, won
+
+
+def reopen_run(store: Store, run: Run, lost: Sequence[tuple[str, str, int]]) -> None:
+    """Clear the trials that are to be run again, in one step with the run's new record."""
+    same_trial = [column == bindparam(f"lost_{column.name}") for column in _IN_ORDER]
+    keys = [{"lost_bundle": bundle, "lost_case_id": case, "lost_trial": trial} for bundle, case, trial in lost]
+    with store.write() as connection:
+        if keys:
+            connection.execute(trials.delete().where(trials.c.run == run.id, *same_trial), keys)
+        connection.execute(runs.update().where(runs.c.id == run.id), {"record": _encode(run)})
