@@ -2,6 +2,7 @@
 
 import operator
 from functools import cached_property, reduce
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,14 +10,17 @@ import msgspec
 
 from swapgate.core.digest import digest
 from swapgate.core.documents import read_document
+from swapgate.core.errors import suggest
 from swapgate.core.nested import merged
 from swapgate.core.reader import Reader
 from swapgate.core.spec.api_engine import API_ENGINES
 from swapgate.core.spec.cli_engine import CLI_ENGINES
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.fields import Name, Spec
+from swapgate.core.spec.guard import Guard, Reminders
+from swapgate.core.spec.knowledge import Knowledge
 from swapgate.core.spec.own_engine import OWN_ENGINES
-from swapgate.core.spec.tool import Tool
+from swapgate.core.spec.tool import Requirement, Tool
 from swapgate.core.trees import DISK, Tree
 
 if TYPE_CHECKING:
@@ -32,6 +36,9 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
     prompt: str = ""
     max_rounds: Annotated[int, msgspec.Meta(ge=1, le=200)] = 8
     tools: tuple[Tool, ...] = ()
+    knowledge: Knowledge | None = None
+    reminders: Reminders | None = None
+    guard: Guard | None = None
     attachments: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
@@ -40,15 +47,44 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
             raise ValueError(f"two tools are named {repeated[0]!r}. Rename one.")
         if len(currencies := {engine.currency for engine in self.engines} - {None}) > 1:
             raise ValueError(f"the engines are priced in {' and '.join(sorted(map(str, currencies)))}. Use one.")
+        for tool in self.tools:
+            for needed in tool.requirements:
+                self._verify_requirement(tool, needed)
+        # An engine that brings tools of its own can call names that the bundle does not declare.
+        if self.guard and not any(engine.has_own_tools for engine in self.engines):
+            for name in sorted(self.guard.checks.tool_names() | self.guard.first_turn.tool_names()):
+                if name not in names:
+                    raise ValueError(
+                        f"the guard checks the tool {name!r}, which is not declared. {suggest(name, names)}"
+                    )
+
+    def _verify_requirement(self, tool: Tool, needed: Requirement) -> None:
+        tools = {other.name: other for other in self.offered_tools}
+        if needed.tool not in tools:
+            cure = suggest(needed.tool, tools)
+            raise ValueError(f"the tool {tool.name!r} requires {needed.tool!r}, which is not declared. {cure}")
+        for side, name in product((tool, tools[needed.tool]), needed.same):
+            if (known := side.parameters.get("properties")) and name not in known:
+                raise ValueError(f"`same` names {name!r}, which {side.name!r} does not take. {suggest(name, known)}")
+        earlier = [needed.tool]
+        for name in earlier:
+            if name == tool.name:
+                raise ValueError(f"the tool {name!r} requires itself, in a circle, and could never run. Break it.")
+            further = tools[name].requirements if name in tools else ()
+            earlier += [other.tool for other in further if other.tool not in earlier]
 
     @property
     def engines(self) -> tuple[EngineSpec, ...]:
         return (self.engine, *self.fallback)
 
     @property
+    def offered_tools(self) -> tuple[Tool, ...]:
+        """Every tool that the model is offered: the declared ones, then the search."""
+        return self.tools + self.knowledge.search_tools if self.knowledge else self.tools
+
+    @property
     def tool_names(self) -> list[str]:
-        """Every tool that the model is offered."""
-        return [tool.name for tool in self.tools]
+        return [tool.name for tool in self.offered_tools]
 
     @property
     def currency(self) -> str | None:

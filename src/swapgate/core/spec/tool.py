@@ -6,7 +6,16 @@ from typing import Any, Literal
 import msgspec
 
 from swapgate.core.money import Amount
-from swapgate.core.spec.fields import Function, Seconds, Spec
+from swapgate.core.spec.engine import without_key_places
+from swapgate.core.spec.fields import Function, LocalPath, Seconds, Settings, Spec, Url
+
+
+class Requirement(Spec, frozen=True):
+    """A tool that must have succeeded first, for the `same` values of these arguments."""
+
+    tool: str
+    same: tuple[str, ...] = ()
+    within: Literal["turn", "conversation"] = "turn"
 
 
 class Tool(Spec, frozen=True):
@@ -14,6 +23,10 @@ class Tool(Spec, frozen=True):
     description: str = ""
     parameters: dict[str, Any] = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
     call: Function | None = None
+    url: Url | None = None
+    headers: Settings = {}
+    ca_bundle: LocalPath | None = None
+    require: tuple[str | Requirement, ...] = ()
     effect: Literal["read", "write"] = "write"
     cost: Amount = 0.0
     timeout_s: Seconds = 60
@@ -21,15 +34,24 @@ class Tool(Spec, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
             raise ValueError(f"providers refuse the tool name {self.name!r}. Use up to 64 of A-Z, a-z, 0-9, _ and -.")
+        if self.call and self.url:
+            raise ValueError(f"the tool {self.name!r} has both `call` and `url`. Keep one.")
+        if (self.headers or self.ca_bundle) and not self.url:
+            raise ValueError(f"the tool {self.name!r} has `headers` or `ca_bundle`, but no `url`. Add it.")
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        return [Requirement(needed) if isinstance(needed, str) else needed for needed in self.require]
 
     @property
     def can_run(self) -> bool:
         """Whether there is real code behind the tool."""
-        return self.call is not None
+        return self.call is not None or self.url is not None
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide an answer."""
-        return {key: value for key, value in msgspec.to_builtins(self).items() if key != "cost"}
+        content = {key: value for key, value in msgspec.to_builtins(self).items() if key not in ("cost", "ca_bundle")}
+        return content | {"headers": without_key_places(self.headers)} if self.headers else content
 
 
 class Fixture(Spec, frozen=True):
