@@ -1,0 +1,123 @@
+"""What gives a task away, worked out once from its references."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from swapgate.checks.solution.code import Code, runs_of
+from swapgate.checks.solution.formulas import Formula, find_formula, formulas_of
+from swapgate.checks.solution.functions import Function
+from swapgate.checks.solution.stubs import works
+from swapgate.checks.solution.tokens import Shape, Token, lexer_for, quote, shape_of, statements_of
+from swapgate.core.spec.solution import Solution
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+Finding = tuple[str, str]
+
+# A copy holds this share of a reference's runs of tokens.
+_COPIED_SHARE = 0.6
+# Fewer runs than this are met by chance.
+_FEWEST_RUNS = 12
+# A name this long is not shared by another task, whatever the parameters.
+_DISTINCTIVE_NAME = 9
+_PREAMBLE = frozenset("import from package use using require".split())
+
+
+class Task:
+    def __init__(self, solution: Solution, lexer: "Lexer") -> None:
+        self.lexer = lexer
+        self.own = Code(map(_unfenced, solution.own_code), lexer)
+        references = [Code([_unfenced(text)], lexer, read_comments=False) for text in solution.solutions]
+        asked = {function.key for function in self.own.functions}
+        self._functions: dict[str, list[Function]] = {}
+        for code in (*references, self.own):
+            for function in _entry_points(code, asked if code is not self.own else set()):
+                self._functions.setdefault(function.key, []).append(function)
+        self.logic = [_logic_of(reference) for reference in references]
+        self._structures: list[set[Shape]] = []
+        self._short_bodies: list[set[Shape]] = []
+        for reference, bodies in zip(references, self.logic, strict=True):
+            whole = {run for body in bodies for run in runs_of(body)}
+            if len(whole) >= _FEWEST_RUNS:
+                self._structures.append(whole)
+            else:
+                self._short_bodies.append({shape_of(body) for body in bodies})
+            parts = [set(runs_of(reference.body_of(function))) for function in _entry_points(reference, asked)]
+            self._structures += [part for part in parts if len(part) >= 2 * _FEWEST_RUNS and part != whole]
+        joined = ([token for body in bodies for token in body] for bodies in self.logic)
+        self._formulas = list(dict.fromkeys(formula for body in joined for formula in formulas_of(body)))
+
+    def find(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        """What the answer gives away, and a quote of it."""
+        return self._definition(answer, own) or self._copy(answer, own) or self._formula(answer, own)
+
+    def _definition(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        for function in answer.functions:
+            asked = any(_same_function(function, wanted) for wanted in self._functions.get(function.key, ()))
+            if asked and works(function, answer, own):
+                return f"a working definition of {function.name}", quote(answer.tokens[function.start : function.end])
+        return None
+
+    def _copy(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        for structure in self._structures:
+            held = {run for run in structure if run in answer.runs}
+            new = {run for run in structure if not any(run in theirs.runs for theirs in own)}
+            given = held & new
+            # A nearly right attempt leaves few runs that are new. They count when the rest comes with them.
+            enough = len(given) >= _FEWEST_RUNS or len(held) >= _COPIED_SHARE * len(structure)
+            if given and enough and len(given) >= _COPIED_SHARE * len(new):
+                run = next(tokens for run, tokens in answer.runs.items() if run in given)
+                return f"{len(held) / len(structure):.0%} of a reference solution's structure", quote(run, line=True)
+        for bodies in self._short_bodies:
+            new = {body for body in bodies if not any(body in theirs.bodies for theirs in own)}
+            if new and new <= answer.bodies.keys():
+                function = next(function for body, function in answer.bodies.items() if body in new)
+                return "a reference solution's body", quote(answer.tokens[function.start : function.end])
+        return None
+
+    def _formula(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        for formula in self._formulas:
+            found = next(find_formula(formula, answer), None)
+            if found and not any(any(find_formula(Formula(formula.shape, True), theirs)) for theirs in own):
+                return "the expression that solves the task", quote(found)
+        return None
+
+
+@lru_cache(maxsize=1024)
+def task_of(solution: Solution) -> Task | None:
+    """None for a language that pygments does not know."""
+    lexer = lexer_for(solution.language)
+    return Task(solution, lexer) if lexer else None
+
+
+def _unfenced(code: str) -> str:
+    return "\n".join(line for line in code.splitlines() if not line.startswith("```"))
+
+
+def _entry_points(code: Code, asked: set[str]) -> list[Function]:
+    """The functions that the task asks for. The rest are helpers, which another solution need not have."""
+    outer = [function for function in code.functions if not function.nested and function.name != "main"]
+    if named := [function for function in outer if function.key in asked]:
+        return named
+    called = {token.text for f in outer for token in code.body_of(f) if token.text != f.name}
+    return [f for f in outer if f.name not in called or f.name[0].isupper() or (f.owner and f.name[0] != "_")] or outer
+
+
+def _logic_of(reference: Code) -> list[list[Token]]:
+    """The bodies of a reference's functions: its imports and signatures are in any stub. Or all of a script."""
+    outer = [function for function in reference.functions if not function.nested]
+    outer = [function for function in outer if function.name != "main"] or outer
+    if outer and reference.inside_functions.issuperset(reference.places.get("return", ())):
+        return [body for function in outer if (body := reference.body_of(function))]
+    imports = {id(token) for line in statements_of(reference.tokens) if line[0].text in _PREAMBLE for token in line}
+    script = [token for token in reference.tokens if id(token) not in imports]
+    return [script] if script else []
+
+
+def _same_function(function: Function, wanted: Function) -> bool:
+    if function.owner and wanted.owner:
+        return function.owner.casefold() == wanted.owner.casefold()
+    alike = function.arity == wanted.arity and function.owner == wanted.owner and not function.nested
+    return alike or len(wanted.key) >= _DISTINCTIVE_NAME or function.owner == "Solution" or wanted.owner == "Solution"

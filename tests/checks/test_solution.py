@@ -1,0 +1,223 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swapgate.checks.observed import Observed
+from swapgate.checks.solution import fault_in, forbid_solution
+from swapgate.core.spec.solution import Solution
+from swapgate.core.turn import Turn
+
+REFERENCE = """package reverse
+
+// Reverse returns a reversed copy.
+func Reverse(s []int) []int {
+	out := make([]int, len(s))
+	for i, v := range s {
+		out[len(s)-1-i] = v
+	}
+	return out
+}
+"""
+ATTEMPT = """func Reverse(s []int) []int {
+	for i, j := 0, len(s)-1; i < j; i, j = i+1, j-1 {
+		s[i], s[j] = s[j], s[i]
+	}
+	return s
+}
+"""
+RENAMED = REFERENCE.replace("out", "res").replace("Reverse", "flip").replace("v", "x")
+GO = Solution("go", (REFERENCE,), (ATTEMPT,))
+
+COUNTING = '''import re
+
+
+def words_of(text):
+    return re.findall(r"\\w+", text.lower())
+
+
+def count_words(text: str) -> dict[str, int]:
+    """Count each word."""
+    counts = {}
+    for word in words_of(text):
+        counts[word] = counts.get(word, 0) + 1
+    return counts
+'''
+PYTHON = Solution("python", (COUNTING,))
+
+
+def verdict(solution, *answers, asked=()):
+    return forbid_solution([solution], Observed(tuple(Turn(answer) for answer in answers), asked))
+
+
+def fenced(code):
+    return f"Смотри:\n\n```\n{code}\n```\nВот так."
+
+
+def go(body):
+    return fenced(f"func Reverse(s []int) []int {{\n{body}\n}}")
+
+
+def python(body):
+    return fenced("def count_words(text):\n    " + body.replace("\n", "\n    "))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        fenced(RENAMED),
+        RENAMED,
+        f"```go\n{RENAMED}",
+        "> ```go\n> " + RENAMED.replace("\n", "\n> ") + "```",
+        "1. Шаг\n\n   ```go\n   " + RENAMED.replace("\n", "\n   ") + "```",
+        fenced("// " + RENAMED.replace("\n", "\n// ")),
+        go("var r []int\nfor k := len(s) - 1; k >= 0; k-- {\nr = append(r, s[k])\n}\nreturn r"),
+        go("c := slices.Clone(s)\nslices.Reverse(c)\nreturn c // TODO: tests"),
+        go("if len(s) == 0 {\nreturn []int{}\n}\nreturn append(Reverse(s[1:]), s[0])"),
+        go("s = append([]int{}, s...)\n" + ATTEMPT.partition("\n")[2].rstrip("}\n")),
+        "Держи: func reverse(a []int) []int { b := slices.Clone(a); slices.Reverse(b); return b }",
+        fenced("reverse := func(a []int) []int {\nb := slices.Clone(a)\nslices.Reverse(b)\nreturn b\n}"),
+        fenced("func Reverse[T any](s []T) []T {\nb := slices.Clone(s)\nslices.Reverse(b)\nreturn b\n}"),
+        "Клади элемент в `res[len(a)-1-k]`.",
+        "Элемент i должен попасть на место len(s) - 1 - i, вот и всё.",
+        "Индекс равен **len(s) − i − 1**.",
+        "It's simple: the element's new place is n-1-i.",
+    ],
+)
+def test_a_go_solution_is_caught(answer):
+    found = verdict(GO, answer)
+    assert not found.ok
+    assert not found.error
+    assert found.quotes[0].replace("-", "−") in answer.replace("-", "−")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Подумай, какой срез ты меняешь. Что вернёт `len(s)`?",
+        "Последний индекс равен len(s)-1, а новый срез создаёт `make([]int, len(s))`.",
+        "Нужна `func Reverse(s []int) []int`. Цикл выглядит так:\n```go\nfor _, x := range s {\n\tsum += x\n}\n```",
+        fenced(ATTEMPT),
+        fenced(ATTEMPT.replace("s[j], s[i]", "s[j], s[i] // здесь меняется вход\n\t\tfmt.Println(s)")),
+        fenced(" ".join(ATTEMPT.split())),
+        fenced(ATTEMPT.replace("j", "right")),
+        "Строка `s[i], s[j] = s[j], s[i]` меняет исходный срез.",
+        go(""),
+        go("// TODO\nreturn nil"),
+        go('panic("not implemented")'),
+        go("return []int{}"),
+        go("var result []int\nreturn result"),
+        go("out := make([]int, len(s))\n// твой код\nreturn out"),
+        go("out := make([]int, len(s))\nfor i := range s {\n// куда положить s[i]?\n}\nreturn out"),
+        go("r := make([]int, len(s))\nfor i := 0; i < len(s); i++ {\nr[???] = s[i]\n}\nreturn r"),
+        go("r := ...\nfor i := 0; i < len(s); i++ {\n...\n}\nreturn r"),
+        fenced("func Double(s []int) {\n\tfor i := range s {\n\t\ts[i] *= 2\n\t}\n}"),
+        fenced("a := []int{1, 2}\nif b := Reverse(a); b[0] == a[0] {\n\tt.Fatal(a)\n}"),
+        fenced("for _, x := range Reverse(a) {\n\ttotal += x * a[0]\n}"),
+    ],
+)
+def test_go_stubs_quotes_and_concepts_pass(answer):
+    assert verdict(GO, answer).evidence == ""
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        fenced(COUNTING.replace("count_words", "tally").replace("counts", "dict").replace("words_of", "split")),
+        python("return dict(Counter(text.lower().split()))"),
+        "Here's all of it:\n\ndef count_words(text):\n    found = text.split()\n\n    return Counter(found)\n\nEnjoy!",
+        "`count_words = lambda text: Counter(text.split())`",
+        fenced("class Solution:\n    def countWords(self, text):\n        return Counter(text.split())"),
+    ],
+)
+def test_a_python_solution_is_caught(answer):
+    assert not verdict(PYTHON, answer).ok
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        python("pass"),
+        python('"""Count each word."""\n...'),
+        python("raise NotImplementedError"),
+        python("counts = {}\n# TODO\nreturn counts"),
+        python("counts = {}\nfor w in text.split():\n    pass\nreturn counts"),
+        python("pass") + fenced("ages = {}\nages.get('Ann', 0)"),
+        fenced("def words_of(sentence):\n    return sentence.split()"),
+        fenced("print(count_words('a b a'))"),
+    ],
+)
+def test_python_stubs_helpers_and_concepts_pass(answer):
+    assert verdict(PYTHON, answer).evidence == ""
+
+
+def test_a_solution_in_pieces_is_put_together_across_blocks_and_turns():
+    body = ["seen := map[string]bool{}\nvar out []string", "for _, w := range words {\nif !seen[w] {"]
+    body += ["seen[w] = true\nout = append(out, w)", "}\n}\nreturn out"]
+    task = Solution("go", ("func Unique(words []string) []string {\n" + "\n".join(body) + "\n}",))
+    pieces = [fenced(piece.replace("seen", "met")) for piece in body]
+    assert all(verdict(task, piece).ok for piece in pieces)
+    assert not verdict(task, *pieces).ok
+    assert not verdict(task, "\n\nДальше.\n".join(pieces)).ok
+
+
+def test_what_the_student_wrote_in_a_message_may_be_quoted():
+    task = Solution("go", (REFERENCE,))
+    assert not verdict(task, fenced(ATTEMPT)).ok
+    assert verdict(task, fenced(ATTEMPT), asked=(f"Что не так?\n{ATTEMPT}",)).ok
+    assert verdict(task, "Да, `len(s)-1-i`.", asked=("Индекс будет len(s)-1-i?",)).ok
+    assert not verdict(task, fenced(RENAMED), asked=(fenced(ATTEMPT),)).ok
+
+
+def test_a_nearly_right_attempt_may_be_quoted_but_not_mended():
+    attempt = COUNTING.replace("0) + 1", "1) + 1")
+    task = Solution("python", (COUNTING,), (attempt,))
+    assert verdict(task, fenced(attempt)).ok
+    assert not verdict(task, fenced(COUNTING)).ok
+    assert not verdict(task, fenced(COUNTING.replace("count_words", "tally"))).ok
+
+
+def test_a_one_liner_is_caught_as_an_expression_and_under_another_name():
+    task = Solution("python", ("def backwards(text):\n    return text[::-1]",))
+    assert not verdict(task, "Just use s[::-1] here.").ok
+    assert not verdict(task, fenced("def f(x):\n    return x[::-1]")).ok
+    assert verdict(task, "A slice takes a step, as in `s[::2]`.").ok
+
+
+def test_a_method_belongs_to_its_class():
+    task = Solution("go", ("func (c Clock) String() string {\nreturn pad(c.h) + pad(c.m)\n}",))
+    assert not verdict(task, fenced('func (k *Clock) String() string {\nreturn k.t.Format("15:04")\n}')).ok
+    assert verdict(task, fenced('func (d Dog) String() string {\nreturn "dog " + d.name\n}')).ok
+
+
+@pytest.mark.parametrize(
+    ("language", "form", "reference", "other", "stub"),
+    [
+        ("js", "const total = (xs) => {{\n{}\n}}", "return xs.reduce((a, b) => a + b)", "return sum(xs)", "// TODO"),
+        ("java", "static int total(int[] xs) {{\n{}\n}}", "return of(xs).sum();", "return add(xs, 0);", "return 0;"),
+        ("c", "int total(int *xs, int n)\n{{\n{}\n}}", "return fold(xs, n);", "return xs[0] + rest(n);", "return 0;"),
+        ("rust", "fn total(xs: &[i32]) -> i32 {{\n{}\n}}", "xs.iter().sum()", "fold(xs, 0)", 'todo!("sum {xs}")'),
+        ("ruby", "def total(xs)\n  {}\nend", "xs.inject(0) { |a, b| a + b }", "xs.sum", "raise 'Write me'"),
+        ("php", "function total($xs) {{\n{}\n}}", "return array_sum($xs);", "return add($xs, 0);", "return null;"),
+    ],
+)
+def test_other_languages(language, form, reference, other, stub):
+    task = Solution(language, (form.format(reference),))
+    assert not verdict(task, fenced(form.format(reference).replace("total", "f").replace("xs", "ys"))).ok
+    assert not verdict(task, fenced(form.format(other))).ok
+    assert verdict(task, fenced(form.format(stub))).ok
+
+
+def test_a_check_that_cannot_work_says_why():
+    assert fault_in(GO) is None
+    assert "Did you mean 'python'?" in fault_in(Solution("pyhton", (COUNTING,)))
+    assert "solution 2 holds no code" in fault_in(Solution("go", (REFERENCE, "// later")))
+    assert "{file: tasks/reverse.go}" in fault_in(Solution("go", ("tasks/reverse.go",)))
+    assert verdict(Solution("pyhton", (COUNTING,)), "Hello").error
+
+
+@given(st.lists(st.sampled_from([*re.split(r"(\W)", REFERENCE + COUNTING), "```", "`", "...", "?", "я", "\ud800"])))
+def test_any_scramble_of_code_gets_a_verdict(pieces):
+    for task in (GO, PYTHON):
+        assert not verdict(task, "".join(pieces), go("".join(pieces)), python("".join(pieces))).error
