@@ -1,8 +1,10 @@
 """A request and its answer in no provider's terms, and what each wire format has to supply."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from swapgate.emulator.script import Tokens
 
@@ -20,6 +22,8 @@ class Asked:
     results: list[tuple[str, str]] = field(default_factory=list)
     round: int = 1
     max_tokens: int | None = None
+    # Some providers cache by themselves. Others cache only what is marked, and charge for writing it.
+    cache: Literal["automatic", "marked", "off"] = "automatic"
     body: dict[str, Any] = field(default_factory=dict)
 
 
@@ -44,7 +48,8 @@ class Refusal(Exception):
 
 
 class Wire(Protocol):
-    paths: tuple[str, ...]
+    # How many events it takes for a stream to bring its first piece of text.
+    events_before_cut: int
 
     def key_in(self, headers: Mapping[str, str]) -> str | None: ...
 
@@ -54,9 +59,48 @@ class Wire(Protocol):
 
     def error(self, refusal: Refusal) -> tuple[int, Any]: ...
 
+    def error_event(self, refusal: Refusal) -> bytes: ...
+
     def whole(self, asked: Asked, answer: Answer) -> Any: ...
 
     def events(self, asked: Asked, answer: Answer) -> Iterator[bytes]: ...
+
+
+def require(holds: object, message: str, param: str | None = None) -> None:
+    if not holds:
+        raise Refusal("invalid", message, param)
+
+
+def bearer(headers: Mapping[str, str]) -> str | None:
+    scheme, _, key = headers.get("Authorization", "").partition(" ")
+    return key if scheme == "Bearer" else None
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's content, given whole or in parts."""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or ())
+
+
+def written(parts: Iterable[Any]) -> str:
+    return "".join(json.dumps(part, ensure_ascii=False) for part in parts)
+
+
+def signed(model: str, text: str) -> str:
+    """Stands for a provider's signature: it fits one text and one model."""
+    return hashlib.sha256(f"{model}\n{text}".encode()).hexdigest()[:32]
+
+
+def as_object(arguments: str) -> dict[str, Any]:
+    """Arguments for a format that carries them as an object, and so cannot carry broken ones."""
+    try:
+        return dict(json.loads(arguments))
+    except (ValueError, TypeError):
+        return {}
+
+
+def event(data: Any, named: bool = False) -> bytes:
+    name = f"event: {data['type']}\n" if named else ""
+    return f"{name}data: {json.dumps(data, ensure_ascii=False)}\n\n".encode()
 
 
 def pieces(text: str, size: int = 12) -> list[str]:

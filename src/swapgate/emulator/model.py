@@ -13,6 +13,7 @@ from swapgate.emulator.script import Rule, Script, Tokens
 
 _BYTES_A_TOKEN = 4
 _CACHE_BLOCK_TOKENS = 128
+_SERVER_PREFIX = re.compile(r"^mcp__.+?__")
 _UNSCRIPTED = Rule(say=("The script has no rule for this message.",))
 
 
@@ -64,7 +65,10 @@ class Model:
         text = filled(chance.choice(rule.say), values) if rule.say else ""
         arguments = [filled(call.args, values) for call in rule.call]
         calls = [
-            (call.name, args if isinstance(args, str) else json.dumps(args, ensure_ascii=False))
+            (
+                _as_offered(call.name, asked.tools),
+                args if isinstance(args, str) else json.dumps(args, ensure_ascii=False),
+            )
             for call, args in zip(rule.call, arguments, strict=True)
         ]
         finish, thought = rule.finish, tokens_in(rule.reasoning)
@@ -73,8 +77,10 @@ class Model:
             thought = min(thought, asked.max_tokens)
             text = text.encode()[: (asked.max_tokens - thought) * _BYTES_A_TOKEN].decode(errors="ignore")
             finish, output, calls = "length", asked.max_tokens, []
-        cached = 0 if rule.fault else self._read_cache(asked)
-        usage = rule.usage or Tokens(max(1, tokens_in(asked.transcript)), output, cached, reasoning=thought)
+        sent = max(1, tokens_in(asked.transcript))
+        cached = 0 if rule.fault or asked.cache == "off" else self._read_cache(asked)
+        written = sent - cached if asked.cache == "marked" and sent >= self._script.cache_min_tokens else 0
+        usage = rule.usage or Tokens(sent, output, cached, written, thought)
         seed = f"{chance.getrandbits(48):012x}"
         return Answer(self._count, seed, text, rule.reasoning, calls, finish, usage if rule.report_usage else None)
 
@@ -90,6 +96,11 @@ class Model:
         return cached if cached >= self._script.cache_min_tokens else 0
 
 
+def _as_offered(name: str, offered: list[str]) -> str:
+    """An agent CLI offers a tool under its MCP server's name. A script need not know that."""
+    return name if name in offered else next((tool for tool in offered if _SERVER_PREFIX.sub("", tool) == name), name)
+
+
 def _match(rule: Rule, asked: Asked) -> dict[str, str] | None:
     """The named groups of a rule's patterns, or None when it does not apply."""
     when = rule.when
@@ -98,7 +109,7 @@ def _match(rule: Rule, asked: Asked) -> dict[str, str] | None:
     # A rule that calls tools would otherwise match again after its own results, for ever.
     if rule.call and asked.round > 1 and when.round is None and when.after is None and when.result is None:
         return None
-    results = [text for name, text in asked.results if when.after in (None, name)]
+    results = [text for name, text in asked.results if when.after in (None, name, _SERVER_PREFIX.sub("", name))]
     if not results and (when.after is not None or when.result is not None):
         return None
     values: dict[str, str] = {}

@@ -1,12 +1,11 @@
 """OpenAI's Chat Completions, with its refusals."""
 
-import json
 import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from swapgate.emulator.exchange import Answer, Asked, Refusal, pieces
+from swapgate.emulator.exchange import Answer, Asked, Refusal, bearer, event, pieces, require, text_of, written
 from swapgate.emulator.script import Tokens
 
 _PARAMETERS = frozenset(
@@ -34,11 +33,10 @@ _FINISH = {"stop": "stop", "length": "length", "filtered": "content_filter"}
 
 
 class OpenAIChat:
-    paths: tuple[str, ...] = ("/v1/chat/completions",)
+    events_before_cut = 2
 
     def key_in(self, headers: Mapping[str, str]) -> str | None:
-        scheme, _, key = headers.get("Authorization", "").partition(" ")
-        return key if scheme == "Bearer" else None
+        return bearer(headers)
 
     def parse(self, body: dict[str, Any]) -> Asked:
         _verify_parameters(body)
@@ -52,7 +50,7 @@ class OpenAIChat:
             stream=bool(body.get("stream")),
             prompt="\n".join(_text(message) for message in messages if message["role"] in ("system", "developer")),
             user=_text(messages[last_user]) if last_user >= 0 else "",
-            transcript="".join(json.dumps(part, ensure_ascii=False) for part in (*tools, *messages)),
+            transcript=written((*tools, *messages)),
             tools=[tool["function"]["name"] for tool in tools],
             results=[(names[message["tool_call_id"]], _text(message)) for message in messages[last_said + 1 :]],
             round=1 + sum(message["role"] == "assistant" for message in messages[last_user + 1 :]),
@@ -61,9 +59,10 @@ class OpenAIChat:
         )
 
     def error(self, refusal: Refusal) -> tuple[int, Any]:
-        status, kind, code, message = _ERRORS[refusal.fault]
-        error = {"message": refusal.message or message, "type": kind, "param": refusal.param, "code": code}
-        return status, {"error": error}
+        return openai_error(refusal)
+
+    def error_event(self, refusal: Refusal) -> bytes:
+        return event(self.error(refusal)[1])
 
     def whole(self, asked: Asked, answer: Answer) -> Any:
         message: dict[str, Any] = {"role": "assistant", "content": answer.text or (None if answer.calls else "")}
@@ -87,23 +86,24 @@ class OpenAIChat:
         if answer.usage and (asked.body.get("stream_options") or {}).get("include_usage"):
             chunks.append({"choices": [], "usage": _usage(answer.usage)})
         head = _head(asked, answer, "chat.completion.chunk")
-        yield from (b"data: %s\n\n" % json.dumps(head | chunk, ensure_ascii=False).encode() for chunk in chunks)
+        yield from (event(head | chunk) for chunk in chunks)
         yield b"data: [DONE]\n\n"
 
 
-def _require(holds: object, message: str, param: str | None = None) -> None:
-    if not holds:
-        raise Refusal("invalid", message, param)
+def openai_error(refusal: Refusal) -> tuple[int, Any]:
+    status, kind, code, message = _ERRORS[refusal.fault]
+    error = {"message": refusal.message or message, "type": kind, "param": refusal.param, "code": code}
+    return status, {"error": error}
 
 
 def _verify_parameters(body: dict[str, Any]) -> None:
     for name in body:
-        _require(name in _PARAMETERS, f"Unrecognized request argument supplied: {name}")
-    _require(isinstance(body.get("model"), str) and body["model"], "you must provide a model parameter")
-    _require(isinstance(body.get("messages"), list) and body["messages"], "'messages' is required.", "messages")
-    _require(body.get("stream") or "stream_options" not in body, "'stream_options' needs 'stream'.", "stream_options")
-    _require(body.get("tools") != [], "Invalid 'tools': empty array.", "tools")
-    _require(body.get("tools") or "tool_choice" not in body, "'tool_choice' needs 'tools'.", "tool_choice")
+        require(name in _PARAMETERS, f"Unrecognized request argument supplied: {name}")
+    require(isinstance(body.get("model"), str) and body["model"], "you must provide a model parameter")
+    require(isinstance(body.get("messages"), list) and body["messages"], "'messages' is required.", "messages")
+    require(body.get("stream") or "stream_options" not in body, "'stream_options' needs 'stream'.", "stream_options")
+    require(body.get("tools") != [], "Invalid 'tools': empty array.", "tools")
+    require(body.get("tools") or "tool_choice" not in body, "'tool_choice' needs 'tools'.", "tool_choice")
     for name, low, high in (
         ("temperature", 0, 2),
         ("top_p", 0, 1),
@@ -111,14 +111,14 @@ def _verify_parameters(body: dict[str, Any]) -> None:
         ("max_completion_tokens", 1, 1e9),
     ):
         value = body.get(name)
-        _require(value is None or (isinstance(value, int | float) and low <= value <= high), f"Invalid '{name}'.", name)
+        require(value is None or (isinstance(value, int | float) and low <= value <= high), f"Invalid '{name}'.", name)
     for tool in body.get("tools") or ():
         function = tool.get("function") if isinstance(tool, dict) and tool.get("type") == "function" else None
-        _require(isinstance(function, dict), "Missing required parameter: 'tools[].function'.", "tools")
-        _require(
+        require(isinstance(function, dict), "Missing required parameter: 'tools[].function'.", "tools")
+        require(
             re.fullmatch(r"[\w-]{1,64}", str(tool["function"].get("name", "")), re.ASCII), "Invalid tool name.", "tools"
         )
-        _require(tool["function"].get("parameters", {}).get("type", "object") == "object", "Invalid schema.", "tools")
+        require(tool["function"].get("parameters", {}).get("type", "object") == "object", "Invalid schema.", "tools")
 
 
 def _verify_messages(messages: list[Any]) -> dict[str, str]:
@@ -128,29 +128,28 @@ def _verify_messages(messages: list[Any]) -> dict[str, str]:
     for number, message in enumerate(messages):
         where = f"messages[{number}]"
         role = message.get("role") if isinstance(message, dict) else None
-        _require(role in ("system", "developer", "user", "assistant", "tool"), "Invalid value for 'role'.", where)
+        require(role in ("system", "developer", "user", "assistant", "tool"), "Invalid value for 'role'.", where)
         has_content = isinstance(message.get("content"), str | list)
-        _require(has_content or message.get("tool_calls"), "Invalid value for 'content': expected a string.", where)
+        require(has_content or message.get("tool_calls"), "Invalid value for 'content': expected a string.", where)
         if role == "tool":
             answers = message.get("tool_call_id")
-            _require(answers in unanswered, "A message with role 'tool' must answer a preceding 'tool_calls'.", where)
+            require(answers in unanswered, "A message with role 'tool' must answer a preceding 'tool_calls'.", where)
             unanswered.remove(answers)
             continue
-        _require(not unanswered, f"These tool_call_ids have no response message: {', '.join(unanswered)}", where)
-        _require(message.get("tool_calls") != [], "Invalid 'tool_calls': empty array.", where)
+        require(not unanswered, f"These tool_call_ids have no response message: {', '.join(unanswered)}", where)
+        require(message.get("tool_calls") != [], "Invalid 'tool_calls': empty array.", where)
         for call in message.get("tool_calls") or ():
-            _require(
+            require(
                 call.get("id") and isinstance(call.get("function", {}).get("arguments"), str), "Invalid call.", where
             )
             names[call["id"]] = call["function"].get("name")
             unanswered.append(call["id"])
-    _require(not unanswered, f"These tool_call_ids have no response message: {', '.join(unanswered)}", "messages")
+    require(not unanswered, f"These tool_call_ids have no response message: {', '.join(unanswered)}", "messages")
     return names
 
 
 def _text(message: dict[str, Any]) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return text_of(message.get("content"))
 
 
 def _head(asked: Asked, answer: Answer, kind: str) -> dict[str, Any]:

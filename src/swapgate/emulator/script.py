@@ -19,6 +19,8 @@ Fault = Literal[
     "reset",
     "cut",
 ]
+# Whose Chat Completions the emulator imitates.
+Dialect = Literal["openai", "yandex", "deepseek", "openrouter", "gemini", "azure", "ollama"]
 Milliseconds = Annotated[float, msgspec.Meta(ge=0)]
 
 
@@ -88,6 +90,7 @@ class Rule(_Part, frozen=True):
 
 class Script(_Part, frozen=True):
     rules: tuple[Rule, ...] = ()
+    dialect: Dialect = "openai"
     seed: int = 0
     key: str | None = None
     models: tuple[str, ...] = ()

@@ -11,12 +11,18 @@ from typing import Any
 
 from aiohttp import web
 
+from swapgate.emulator.anthropic_messages import AnthropicMessages
 from swapgate.emulator.exchange import Answer, Asked, Refusal, Wire
 from swapgate.emulator.model import Model, filled
 from swapgate.emulator.openai_chat import OpenAIChat
+from swapgate.emulator.openai_responses import OpenAIResponses
 from swapgate.emulator.script import Raw, Rule, Script
 
-WIRES: tuple[Wire, ...] = (OpenAIChat(),)
+WIRES: dict[str, Wire] = {
+    "/v1/chat/completions": OpenAIChat(),
+    "/v1/messages": AnthropicMessages(),
+    "/v1/responses": OpenAIResponses(),
+}
 _MAX_BODY_BYTES = 64 * 1024 * 1024
 _REQUESTS_KEPT = 2000
 
@@ -51,7 +57,7 @@ class Server:
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=_MAX_BODY_BYTES)
-        app.add_routes(web.post(path, partial(self._serve, wire)) for wire in WIRES for path in wire.paths)
+        app.add_routes(web.post(path, partial(self._serve, wire)) for path, wire in WIRES.items())
         app.add_routes([web.get("/v1/models", self._list_models)])
         return app
 
@@ -90,6 +96,9 @@ class Server:
             await asyncio.Event().wait()
         if rule.fault == "reset":
             return _hang_up(request, web.Response())
+        if rule.fault == "error_in_200" and asked.stream:
+            events = next(wire.events(asked, answer)) + wire.error_event(Refusal(rule.fault, answer.text))
+            return web.Response(body=events, content_type="text/event-stream")
         if rule.fault and rule.fault != "cut":
             status, body = wire.error(Refusal(rule.fault, answer.text))
             return web.json_response(
@@ -103,9 +112,9 @@ class Server:
             if not rule.fault:
                 return web.Response(body=whole, content_type="application/json")
             response = web.StreamResponse(headers={"Content-Type": "application/json"})
-            parts = [whole[:10], whole[10:20]]
+            parts = [whole[:20], whole[20:]]
         await response.prepare(request)
-        for part in parts[:2] if rule.fault else parts:
+        for part in parts[: min(wire.events_before_cut, len(parts) - 1)] if rule.fault else parts:
             await response.write(part)
             await asyncio.sleep(self._script.chunk_ms / 1000)
         return _hang_up(request, response) if rule.fault else response
@@ -114,7 +123,7 @@ class Server:
 def _parse(wire: Wire, raw: bytes) -> Asked:
     try:
         return wire.parse(json.loads(raw))
-    except (ValueError, TypeError, AttributeError, KeyError):
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Refusal("invalid", "We could not parse the JSON body of your request.") from None
 
 
