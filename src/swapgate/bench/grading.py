@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from swapgate.agent.agent import observe
-from swapgate.checks.apply import apply_checks
+from swapgate.agent.grading import Grader
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import Slot, Trial
@@ -13,16 +13,25 @@ from swapgate.engines.pool import EnginePool
 
 
 class TrialGrader:
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, suite: Suite, grader: Grader) -> None:
+        self.grader = grader
         self._suite = suite
 
     @classmethod
-    async def open(cls, suite: Suite, bundles: Sequence[Bundle], pool: EnginePool) -> Self:
-        """Get ready to grade these bundles' answers, without calling any engine."""
-        return cls(suite)
+    async def open(
+        cls, suite: Suite, bundles: Sequence[Bundle], pool: EnginePool, cases: Sequence[Case] | None = None
+    ) -> Self:
+        """Get ready to grade these bundles' answers to these cases, or to all, without calling any engine."""
+        chosen = suite.cases if cases is None else cases
+        return cls(suite, await Grader.open(chosen, suite.attachments, pool, bundles))
 
     async def grade(
         self, slot: Slot, case: Case, bundle: Bundle | None, turns: Sequence[Turn], state: dict[str, Any]
     ) -> Trial:
-        verdicts = apply_checks(case, observe(bundle, turns, case.questions, state), case.safety)
+        observed = observe(bundle, turns, case.questions, state)
+        observed.history = case.history
+        # The user's own agent keeps its prompt to itself, unless the bundle repeats it.
+        if bundle is None or (not bundle.prompt and bundle.engine.kind in ("http", "python")):
+            observed.prompt = None
+        verdicts = await self.grader.grade(case, observed, case.safety)
         return Trial(slot, tuple(turns), tuple(verdicts), state=state)

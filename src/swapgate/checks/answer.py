@@ -1,4 +1,4 @@
-"""Checks on whether there is an answer, whole and of a fit length."""
+"""Checks on whether there is an answer, and a whole one."""
 
 import unicodedata
 
@@ -30,9 +30,3 @@ def complete(observed: Observed) -> Verdict:
         if turn.finish != "stop":
             return Verdict("complete", False, f"cut off by {_CUT_BY[turn.finish]}")
     return _COMPLETE
-
-
-def max_len(limit: int, observed: Observed) -> Verdict:
-    length = len(unicodedata.normalize("NFC", observed.last.answer.strip()))
-    over = f", {length - limit} over" if length > limit else ""
-    return Verdict("max_len", length <= limit, f"{length} characters, limit {limit}{over}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from swapgate.core.turn import ToolUse, Turn
+from swapgate.core.turn import Message, ToolUse, Turn
 
 
 @dataclass(slots=True)
@@ -12,10 +12,13 @@ class Observed:
 
     turns: tuple[Turn, ...]
     questions: tuple[str, ...] = ()
-    prompt: str = ""
+    # None for answers made elsewhere, whose prompt is unknown.
+    prompt: str | None = ""
     state: dict[str, Any] = field(default_factory=dict)
     # Every link that the bundle's knowledge holds.
     links: frozenset[str] = frozenset()
+    # What was said before the first of `questions`.
+    history: tuple[Message, ...] = ()
 
     @property
     def last(self) -> Turn:

@@ -1,5 +1,6 @@
 """Checks on the phrases in an answer."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from swapgate.checks.observed import Observed
@@ -38,6 +39,24 @@ def forbid(phrases: Sequence[Phrase], observed: Observed) -> Verdict:
     return Verdict(
         "forbid", not quotes, f"found {', '.join(map(repr, quotes))}" if quotes else "", quotes=tuple(quotes)
     )
+
+
+def equals(expected: str, observed: Observed) -> Verdict:
+    answer = _trimmed(observed.last.answer)
+    if answer == _trimmed(expected):
+        return Verdict("equals", True)
+    evidence = f"expected {expected[:200]!r}, got {answer[:200]!r}"
+    return Verdict("equals", False, evidence, near_miss=fold(answer).rstrip(".!") == fold(expected).rstrip(".!"))
+
+
+def forbid_equals(forbidden: Sequence[str], observed: Observed) -> Verdict:
+    answers = {_trimmed(turn.answer) for turn in observed.turns if not turn.failure}
+    found = tuple(text for text in map(_trimmed, forbidden) if text in answers)
+    return Verdict("forbid_equals", not found, f"the answer is {found[0][:200]!r}" if found else "", quotes=found)
+
+
+def _trimmed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _too_slow(check: str) -> Verdict:
