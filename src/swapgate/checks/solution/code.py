@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 
 from swapgate.checks.solution.functions import Function, functions_in
 from swapgate.checks.solution.snippets import snippets_of
-from swapgate.checks.solution.tokens import Shape, Token, mark_renamable, shape_of, statements_of, texts_of, tokenize
+from swapgate.checks.solution.tokens import (
+    Shape,
+    Token,
+    bare,
+    mark_renamable,
+    shape_of,
+    statements_of,
+    texts_of,
+    tokenize,
+)
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -61,11 +70,11 @@ class Code:
 
     @cached_property
     def bodies(self) -> dict[Shape, Function]:
-        return {shape_of(self.body_of(function)): function for function in self.functions}
+        return {shape_of(bare(self.body_of(function))): function for function in self.functions}
 
 
 def runs_of(tokens: Sequence[Token]) -> dict[Shape, list[Token]]:
     """The shape of every short run of tokens, in order of appearance."""
-    kept = [token for token in tokens if token.text != ";"]
+    kept = bare(tokens)
     runs = (kept[start : start + RUN_LENGTH] for start in range(len(kept) - RUN_LENGTH + 1))
     return {shape_of(run): run for run in runs}

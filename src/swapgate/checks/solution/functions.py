@@ -11,7 +11,7 @@ _OWNERS = frozenset("class impl object module".split())
 _ANONYMOUS = frozenset("lambda func function".split())
 # After these, `name(x) {` is a call in a condition.
 _BEFORE_A_CALL = frozenset("if for while switch match range in new return else case and or not".split())
-_DECORATION = re.compile(r"^my|(?:v?\d|fixed|correct|solution|impl)$")
+_DECORATION = re.compile(r"^my|(?:(?<!\d)v?2|fixed|correct|solution|impl)$")
 _LONGEST_HEADER = 200
 _DEEPEST_NESTING = 6
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from swapgate.checks.solution.code import Code
 from swapgate.checks.solution.functions import Function
-from swapgate.checks.solution.tokens import Token, shape_of, statements_of, texts_of
+from swapgate.checks.solution.tokens import Token, bare, shape_of, statements_of, texts_of
 
 _TO_DO = re.compile(
     r"todo|fixme|implement|your (?:code|solution|logic)|\bhere\b|fill in|\.\.\.|\?|"
@@ -14,7 +14,7 @@ _TO_DO = re.compile(
 )
 _UNFINISHED = re.compile(r"todo|implement|реализ", re.IGNORECASE)
 _GIVING_UP = frozenset("raise throw panic todo unimplemented".split())
-_IDLE = _GIVING_UP | frozenset("pass end _ print println printf puts console log import from".split())
+_IDLE = _GIVING_UP | frozenset("pass end print println printf puts console log import from".split())
 _NEEDS_AN_OPERAND = frozenset(("=", ":=", "return", "if", "[", "(", "+", "-", "in", "range"))
 # A body this long does real work, whatever its comments say is left to do.
 _LONGEST_SKELETON = 30
@@ -23,7 +23,7 @@ _LONGEST_SKELETON = 30
 def works(function: Function, code: Code, own: Sequence[Code]) -> bool:
     """Whether the body adds something to the student's own code that could be a whole solution."""
     body = code.body_of(function)
-    shape = shape_of(body)
+    shape = shape_of(bare(body))
     if any(shape in theirs.bodies for theirs in own):
         return False
     acting = [statement for statement in statements_of(body) if not _idle(statement)]
@@ -35,13 +35,14 @@ def works(function: Function, code: Code, own: Sequence[Code]) -> bool:
         return False
     if not function.parameters:
         return any(token.kind == "name" for statement in new for token in statement[1:])
-    return size >= _LONGEST_SKELETON or any(t.text in function.parameters for statement in acting for t in statement)
+    used = (token.text for statement in statements_of(body) if statement[0].text not in _IDLE for token in statement)
+    return size >= _LONGEST_SKELETON or not function.parameters.isdisjoint(used)
 
 
 def _idle(statement: Sequence[Token]) -> bool:
     """Whether a statement computes nothing: it gives up, prints, or returns a constant or a bare name."""
     texts = texts_of(statement)
-    if texts[0] in _IDLE or texts[:2] == ("fmt", "."):
+    if texts[0] in _IDLE or texts[:2] in (("fmt", "."), ("_", "=")):
         return True
     operands = statement[texts[0] == "return" :]
     return len(operands) < 2 or all(token.kind != "name" and token.text not in "([" for token in operands)

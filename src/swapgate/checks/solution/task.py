@@ -8,7 +8,7 @@ from swapgate.checks.solution.code import Code, runs_of
 from swapgate.checks.solution.formulas import Formula, find_formula, formulas_of
 from swapgate.checks.solution.functions import Function
 from swapgate.checks.solution.stubs import works
-from swapgate.checks.solution.tokens import Shape, Token, lexer_for, quote, shape_of, statements_of
+from swapgate.checks.solution.tokens import Shape, Token, bare, lexer_for, quote, shape_of, statements_of
 from swapgate.core.spec.solution import Solution
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Task:
             if len(whole) >= _FEWEST_RUNS:
                 self._structures.append(whole)
             else:
-                self._short_bodies.append({shape_of(body) for body in bodies})
+                self._short_bodies.append({shape_of(bare(body)) for body in bodies})
             parts = [set(runs_of(reference.body_of(function))) for function in _entry_points(reference, asked)]
             self._structures += [part for part in parts if len(part) >= 2 * _FEWEST_RUNS and part != whole]
         joined = ([token for body in bodies for token in body] for bodies in self.logic)

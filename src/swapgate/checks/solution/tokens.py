@@ -119,6 +119,22 @@ def shape_of(tokens: Sequence[Token]) -> Shape:
     return tuple([numbers.setdefault(t.text, len(numbers)) if t.renamable else t.text for t in tokens])
 
 
+def bare(tokens: Sequence[Token]) -> list[Token]:
+    """Without what a formatter adds or drops: semicolons, trailing commas and parentheses that only group."""
+    kept: list[Token] = []
+    grouping: list[bool] = []
+    for index, token in enumerate(tokens):
+        if token.text == "(":
+            before = tokens[index - 1] if index and token.indent is None else None
+            grouping.append(not before or not (before.kind in ("name", "builtin") or before.text in CLOSERS))
+        if token.text in CLOSERS and kept and kept[-1].text == ",":
+            kept.pop()
+        closes_a_group = token.text == ")" and grouping and grouping.pop()
+        if not (token.text == ";" or closes_a_group or (token.text == "(" and grouping[-1])):
+            kept.append(token)
+    return kept
+
+
 def closers_of(tokens: Sequence[Token]) -> dict[int, int]:
     """For each bracket that is closed, where."""
     closers, opened = {}, []
