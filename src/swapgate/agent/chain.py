@@ -1,38 +1,110 @@
 """A bundle's engines in order: the next takes over a turn that the last one failed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
 
+from swapgate.agent.breaker import Breaker
+from swapgate.agent.writes import WritesOnce
 from swapgate.core.money import total
+from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.turn import Turn
-from swapgate.engines.contract import Engine, Request
+from swapgate.engines.contract import Engine, OnText, Request
+
+# Faults that turn a request away at the door. Any other may have come after the engine acted.
+_BEFORE_ANY_WORK = ("auth", "region", "config", "not_installed", "unreachable")
 
 
 class Chain:
-    def __init__(self, engines: Sequence[Engine], fall_back: bool) -> None:
+    def __init__(self, engines: Sequence[Engine], fall_back: bool, specs: Sequence[BaseEngine] = ()) -> None:
         self.engines = engines
-        self._fall_back = fall_back
+        self.breaker = Breaker()
+        self._specs = specs
+        self._fall_back = fall_back and len(specs) > 1
+        self._accounts = [spec.account for spec in specs] if self._fall_back else []
+        self._labels = [spec.label for spec in specs]
 
     async def answer(self, request: Request, start: int = 0) -> tuple[Turn, int]:
         """The turn, and the place in the chain of the engine that ended it."""
-        place = start
+        if not self._fall_back:
+            return await self._ask(start, request), start
+        # Every engine gets this one toolbox, so none has wider rights than another.
+        toolbox = WritesOnce(request.toolbox)
+        stream = _Stream(request.on_text) if request.on_text else None
+        request = replace(request, toolbox=toolbox, on_text=stream.send if stream else None)
+        turn, ended_at = None, start
+        for place in self._order(start):
+            spec, account = self._specs[place], self._accounts[place]
+            if turn and spec.has_real_effects and any(use.writes and use.ran for use in turn.tools):
+                # Its own tools are out of our hands, so nothing could stop it from making the write again.
+                continue
+            known_down = self.breaker.is_down(account)
+            # The next engine goes on from the tools' results.
+            rest = replace(request, messages=(*request.messages, *turn.steps)) if turn else request
+            part = await self._ask(place, rest)
+            self.breaker.note(account, part, known_down)
+            part = toolbox.hand_over(part) if part.failure else part
+            turn, ended_at = joined(turn, part) if turn else part, place
+            if not _may_pass_on(spec, part) or (stream and not stream.can_go_on(turn)):
+                break
+        assert turn
+        return turn, ended_at
+
+    def _order(self, start: int) -> Iterator[int]:
+        """Engines that are down come last: a long wait is better than no answer."""
+        down = []
+        for place in range(start, len(self.engines)):
+            if self.breaker.admits(self._accounts[place]):
+                yield place
+            else:
+                down.append(place)
+        yield from down
+
+    async def _ask(self, place: int, request: Request) -> Turn:
         turn = await self.engines[place].answer(request)
-        while self._fall_back and turn.failure and turn.failure.policy.fall_back and place + 1 < len(self.engines):
-            place += 1
-            # The next engine goes on from the tools' results, so that no write is made twice.
-            rest = await self.engines[place].answer(replace(request, messages=(*request.messages, *turn.steps)))
-            turn = joined(turn, rest)
-        return turn, place
+        if place and turn.engine in self._labels[:place]:
+            # One model behind two addresses.
+            return msgspec.structs.replace(turn, engine=f"{turn.engine} (fallback {place})")
+        return turn
+
+
+def _may_pass_on(spec: BaseEngine, part: Turn) -> bool:
+    failure = part.failure
+    if failure is None or not failure.policy.fall_back:
+        return False
+    return not spec.has_real_effects or (failure.kind in _BEFORE_ANY_WORK and not part.tools)
+
+
+class _Stream:
+    """Knows what the user has seen of a turn."""
+
+    def __init__(self, on_text: OnText) -> None:
+        self._on_text = on_text
+        self._seen: list[str] = []
+        self._separator = ""
+
+    async def send(self, text: str) -> None:
+        text, self._separator = self._separator + text, ""
+        self._seen.append(text)
+        await self._on_text(text)
+
+    def can_go_on(self, turn: Turn) -> bool:
+        """Another engine can follow remarks made beside tool calls, which it is shown, but not half an answer."""
+        seen = "".join(self._seen).split()
+        self._separator = "\n\n" if seen else ""
+        return not seen or seen == " ".join(turn.said).split()
 
 
 def joined(first: Turn, then: Turn) -> Turn:
     """One turn from two parts of it. The second says how it ended, and both count toward what it took."""
+    rounds = max((use.round for use in first.tools), default=0)
+    # Rounds go on rising, since `tool_order` reads them.
+    shift = max(0, rounds + 1 - min((use.round for use in then.tools), default=rounds + 1))
     return msgspec.structs.replace(
         then,
         steps=first.steps + then.steps,
-        tools=first.tools + then.tools,
+        tools=first.tools + tuple(msgspec.structs.replace(use, round=use.round + shift) for use in then.tools),
         calls=first.calls + then.calls,
         latency_ms=total([first.latency_ms, then.latency_ms]),
     )

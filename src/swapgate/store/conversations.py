@@ -1,0 +1,155 @@
+"""Conversations: live turns in order, and the notes that their users asked to keep."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Column, Connection, Double, LargeBinary, String, Table, bindparam, func, select
+
+from swapgate.core.secrets import scrub
+from swapgate.core.turn import Record
+from swapgate.store.database import Store
+from swapgate.store.schema import metadata
+from swapgate.store.turns import LiveTurn, Progress, decode_turn, delete_turns_before, live_turns, new_turn_id, row_of
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("conversation", String, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    # Bytes, since PostgreSQL's text cannot hold every character.
+    Column("text", LargeBinary, nullable=False),
+)
+
+_turns = live_turns.c
+_IN_CONVERSATION = _turns.conversation == bindparam("name")
+_NOTES = select(notes.c.text).where(notes.c.conversation == bindparam("name")).order_by(notes.c.id)
+_PAGE = 64
+_BACKWARDS = (
+    select(_turns.position, _turns.record)
+    .where(_IN_CONVERSATION, _turns.position < bindparam("before"))
+    .order_by(_turns.position.desc())
+    .limit(_PAGE)
+)
+_PAST_THE_END = 2**31 - 1
+
+
+class Recent(NamedTuple):
+    """What a conversation's next turn needs. `turns` are oldest first, and hold only those kept as history."""
+
+    progress: Progress
+    turns: list[LiveTurn]
+    notes: tuple[str, ...]
+
+
+class Listed(Record, frozen=True):
+    id: str
+    turns: int
+    last_at: float
+
+
+def read_recent(store: Store, name: str, tokens: int) -> Recent:
+    """The latest turns, back to the first that begins more than `tokens` from the end."""
+    progress: Progress | None = None
+    turns: list[LiveTurn] = []
+    with store.read() as connection:
+        for record in _backwards(connection, name, _PAST_THE_END):
+            assert record.progress
+            progress = progress or record.progress
+            if record.progress.tokens <= progress.tokens - tokens:
+                break
+            if record.kept:
+                turns.append(record)
+        return Recent(progress or Progress(), turns[::-1], _notes(connection, name))
+
+
+def turns_given_to(store: Store, record: LiveTurn) -> list[LiveTurn]:
+    """The earlier turns of its conversation that were in a turn's request, as far as they are still stored."""
+    if record.conversation is None or record.progress is None:
+        return []
+    turns = []
+    with store.read() as connection:
+        for earlier in _backwards(connection, record.conversation, record.progress.turns):
+            if earlier.progress and earlier.progress.kept <= record.trimmed:
+                break
+            if earlier.kept:
+                turns.append(earlier)
+    return turns[::-1]
+
+
+def _backwards(connection: Connection, name: str, before: int) -> Iterator[LiveTurn]:
+    while True:
+        rows = connection.execute(_BACKWARDS, {"name": name, "before": before}).all()
+        yield from (decode_turn(row.record) for row in rows)
+        if len(rows) < _PAGE:
+            return
+        before = rows[-1].position
+
+
+def turns_of(store: Store, name: str) -> list[LiveTurn]:
+    """Every turn in order, the failed ones too."""
+    with store.read() as connection:
+        return list(_backwards(connection, name, _PAST_THE_END))[::-1]
+
+
+def notes_of(store: Store, name: str) -> tuple[str, ...]:
+    with store.read() as connection:
+        return _notes(connection, name)
+
+
+def _notes(connection: Connection, name: str) -> tuple[str, ...]:
+    return tuple(note.decode() for note in connection.scalars(_NOTES, {"name": name}))
+
+
+def set_notes(store: Store, name: str, texts: Sequence[str]) -> None:
+    with store.write() as connection:
+        _set_notes(connection, name, texts)
+
+
+def _set_notes(connection: Connection, name: str, texts: Sequence[str]) -> None:
+    connection.execute(notes.delete().where(notes.c.conversation == name))
+    stem, now = new_turn_id(), time.time()
+    for number, note in enumerate(texts):
+        row = {"id": f"{stem}{number:06}", "conversation": name, "at": now, "text": scrub(note).encode()}
+        connection.execute(notes.insert(), row)
+
+
+def list_conversations(store: Store, limit: int) -> list[Listed]:
+    """The latest used first. One that so far holds only notes has no turns."""
+    spoken = select(_turns.conversation, func.count(), func.max(_turns.at)).where(_turns.conversation.is_not(None))
+    noted = select(notes.c.conversation, func.max(notes.c.at)).group_by(notes.c.conversation)
+    with store.read() as connection:
+        found = {name: Listed(name, 0, at) for name, at in connection.execute(noted)}
+        found |= {row[0]: Listed(*row) for row in connection.execute(spoken.group_by(_turns.conversation))}
+    return sorted(found.values(), key=lambda listed: -listed.last_at)[:limit]
+
+
+def has_conversation(store: Store, name: str) -> bool:
+    with store.read() as connection:
+        first = connection.scalar(select(_turns.id).where(_IN_CONVERSATION).limit(1), {"name": name})
+        return bool(first or _notes(connection, name))
+
+
+def put_conversation(store: Store, name: str, turns: Sequence[LiveTurn], texts: Sequence[str]) -> None:
+    """Store a whole conversation, or none of it."""
+    with store.write() as connection:
+        if turns:
+            connection.execute(live_turns.insert(), [row_of(record) for record in turns])
+        _set_notes(connection, name, texts)
+
+
+def delete_conversation(store: Store, name: str) -> int:
+    """Gives the number of turns deleted."""
+    with store.write() as connection:
+        _set_notes(connection, name, ())
+        return connection.execute(live_turns.delete().where(_turns.conversation == name)).rowcount
+
+
+def delete_older_than(store: Store, moment: float) -> int:
+    """Delete the turns before a moment, and the old notes of conversations left with none. Gives the turns deleted."""
+    deleted = delete_turns_before(store, moment)
+    still_going = select(_turns.id).where(_turns.conversation == notes.c.conversation).exists()
+    with store.write() as connection:
+        connection.execute(notes.delete().where(notes.c.at < moment, ~still_going))
+    return deleted
