@@ -5,18 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.checks.apply import find_fault
-from swapgate.core.documents import Place, read_document
+from swapgate.core.documents import Document, Place
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.nested import merged
 from swapgate.core.reader import Reader
 from swapgate.core.spec.checks import PROHIBITIONS
 from swapgate.core.spec.suite import Case, Defaults, Suite
+from swapgate.core.tables import read_records
 
 
 def load_suite(path: Path | str) -> Suite:
-    """Read a suite, or a bare list of cases, with each case's defaults filled in."""
-    reader = Reader(read_document(Path(path)))
-    data = reader.document.data
+    """Read a suite, a bare list of cases or a table of them, with each case's defaults filled in."""
+    return suite_in(read_records(Path(path), Case))
+
+
+def suite_in(document: Document) -> Suite:
+    reader, data = Reader(document), document.data
     cases_at: Place
     if isinstance(data, list) and data:
         content, cases_at = {"cases": reader.resolve(list[Case], data)}, ()
@@ -31,7 +35,7 @@ def load_suite(path: Path | str) -> Suite:
     cases = reader.convert(tuple[Case, ...], [_with_defaults(case, defaults) for case in content["cases"]], cases_at)
     _verify(cases, reader, cases_at)
     return reader.convert(
-        Suite, {"name": Path(path).stem, **content, "cases": cases, "attachments": reader.attachments}
+        Suite, {"name": document.path.stem, **content, "cases": cases, "attachments": reader.attachments}
     )
 
 
@@ -55,6 +59,8 @@ def _verify(cases: Sequence[Case], reader: Reader, cases_at: Place) -> None:
         if case.id in seen:
             raise reader.error((*place, "id"), f"two cases have the id {case.id!r}. Rename one.")
         seen.add(case.id)
+        if "\0" in case.id:
+            raise reader.error((*place, "id"), "an id cannot hold a NUL character. Remove it.")
         if not asked:
             raise reader.error(place, f"case {case.id!r} has no check, so any answer would pass. Add one.")
         if case.safety and PROHIBITIONS.isdisjoint(name for name, _ in asked):

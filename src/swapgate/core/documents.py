@@ -1,62 +1,82 @@
 """Parsing a user's YAML or JSON, and finding the line that an error is about."""
 
+import io
 import json
 import re
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml_rs
+import msgspec
 
+from swapgate.core import yaml_text
 from swapgate.core.errors import BadInput
-from swapgate.core.trees import DISK, Tree
+from swapgate.core.trees import DISK, MAX_FILE_BYTES, Tree, opened
+from swapgate.core.yaml_text import Malformed
 
 Place = tuple[str | int, ...]
 
-_SCALAR = re.compile(r"(?<![\w.+-])(?:[-+]?\.?\d[\w.+-]*|true|True|TRUE|false|False|FALSE)")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_PART_CHARACTERS = 1_000_000
+_ODD_WHOLE_NUMBER = re.compile(r"[\s\[{,:](?:\+\d|-0|0\w|-?\d+_)")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class Document:
     """A parsed file. `lines` gives the line of each top-level item, for files that hold one item a line."""
 
-    def __init__(self, path: Path, data: Any, text: str = "", lines: list[int] | None = None) -> None:
+    def __init__(self, path: Path, data: Any, text: str = "", lines: Sequence[int] | None = None) -> None:
         self.path = path
         self.data = data
+        self.is_json = path.suffix.lower() in (".json", *JSON_LINES_SUFFIXES)
         self._text = text
         self._lines = lines
 
     def error(self, place: Place, problem: str) -> BadInput:
         """An error that names the file, the line and the key."""
-        line = self._line(place)
-        keys = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
-        return BadInput(f"{self.path}{f':{line}' if line else ''}: {f'{keys}: ' if keys else ''}{problem}")
+        line = None
+        if self._lines is None:
+            line = self._line(place) if place else None
+        elif place and isinstance(place[0], int):
+            line, place = self._lines[place[0]], place[1:]
+        keys = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in place).lstrip(".")
+        return BadInput(f"{self._where(line)}: {f'{keys}: ' if keys else ''}{problem}")
 
-    def as_typed(self, value: float | bool, place: Place) -> str:
-        """The spelling of a scalar that was parsed as a number or a boolean: `1.10` is not `1.1`."""
-        spellings = self._spellings.get((type(value), value), ())
-        if len(spellings) == 1:
-            return next(iter(spellings))
-        node = self._node(place)[1] if spellings else None
-        return node.value if node is not None and isinstance(node.value, str) else str(value)
+    def as_typed(self, value: float | bool | None, place: Place) -> str | None:
+        """The spelling of a scalar that was not parsed as text: `1.10` is not `1.1`. None where nothing is written."""
+        if type(value) is int and not self._has_odd_whole_numbers:
+            return str(value)
+        node = self._spellings
+        for step in place:
+            if isinstance(node, dict):
+                node = yaml_text.with_merges(node).get(step)
+            elif isinstance(node, list):
+                node = node[step] if isinstance(step, int) and step < len(node) else None
+        if isinstance(node, str):
+            return node.removeprefix(yaml_text.SPELLING_MARK)
+        return None if value is None else json.dumps(value)
 
     @cached_property
-    def _spellings(self) -> dict[tuple[type, Any], set[str]]:
-        found: dict[tuple[type, Any], set[str]] = {}
-        for spelling in set(_SCALAR.findall(self._text)):
-            with suppress(yaml_rs.YAMLDecodeError):
-                value: Any = yaml_rs.loads(spelling, parse_datetime=False)
-                found.setdefault((type(value), value), set()).add(spelling)
-        return found
+    def _has_odd_whole_numbers(self) -> bool:
+        return not self.is_json and bool(_ODD_WHOLE_NUMBER.search(self._text))
+
+    @cached_property
+    def _spellings(self) -> Any:
+        if not self.is_json or not self._text:
+            return yaml_text.parse_spellings(self._text)
+        decode = json.JSONDecoder(parse_float=str, parse_constant=str, strict=False).decode
+        if self._lines is None:
+            return decode(self._text)
+        return [decode(line) for line in self._text.split("\n") if line.strip()]
+
+    def _where(self, line: int | None) -> str:
+        return f"{self.path}:{line}" if line else str(self.path)
 
     def _line(self, place: Place) -> int | None:
-        if self._lines is not None:
-            return self._lines[place[0]] if place and isinstance(place[0], int) else None
-        return self._node(place)[0] if place else None
-
-    def _node(self, place: Place) -> tuple[int | None, Any]:
-        """The line of the deepest part of `place` that the text holds, and its node if all of it is there."""
-        node, line = self._syntax_tree, None
+        """The line of the deepest part of `place` that the text holds."""
+        node, line = yaml_text.syntax_tree(self._text), None
         for step in place:
             children = node.value if node is not None and isinstance(node.value, list) else []
             if node is not None and node.id == "sequence" and isinstance(step, int) and step < len(children):
@@ -64,81 +84,114 @@ class Document:
             elif node is not None and node.id == "mapping" and (pairs := [p for p in children if p[0].value == step]):
                 marked, node = pairs[0]
             else:
-                return line, None
+                break
             line = marked.start_mark.line + 1
-        return line, node
-
-    @cached_property
-    def _syntax_tree(self) -> Any:
-        from ruamel.yaml import YAML
-        from ruamel.yaml.error import YAMLError
-
-        with suppress(YAMLError, RecursionError):
-            return YAML(typ="safe", pure=True).compose(self._text)
-        return None
+        return line
 
 
 def read_text(path: Path, tree: Tree = DISK) -> str:
-    """A text file's content, with plain line ends."""
+    """A Unicode text file's content, with plain line ends."""
+    content = tree.read(path)
     try:
-        return tree.read(path).decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return plain_text(content.decode(json.detect_encoding(content)), path)
+    except UnicodeDecodeError as error:
+        raise _not_unicode(path, content.count(b"\n", 0, error.start) + 1) from None
+
+
+def plain_text(text: str, path: Path) -> str:
+    # YAML's parser takes a NUL for the end of the file, and would drop the rest without a word.
+    if (position := text.find("\0")) >= 0:
+        line = yaml_text.line_at(text, position)
+        raise BadInput(f"{path}:{line}: there is a NUL byte here, so this is not text. Save the file again as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def _not_unicode(path: Path, line: int | None = None) -> BadInput:
+    return BadInput(f"{path}{f':{line}' if line else ''}: this is not UTF-8 text. Save the file as UTF-8.")
 
 
 def read_document(path: Path, tree: Tree = DISK) -> Document:
     """Parse a YAML, JSON or JSON Lines file, by its name's ending."""
-    text = read_text(path, tree)
-    match path.suffix.lower():
-        case ".json":
-            return Document(path, _parse_json(text, path), text)
-        case ".jsonl" | ".ndjson":
-            rows = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-            data = [_parse_json(line, path, number) for number, line in rows]
-            return Document(path, data, text, [number for number, _ in rows])
+    return parse_document(path, read_text(path, tree))
+
+
+def parse_document(path: Path, text: str) -> Document:
+    if path.suffix.lower() in JSON_LINES_SUFFIXES:
+        return _json_lines(path, enumerate(text.split("\n"), 1))
     try:
-        return Document(path, yaml_rs.loads(text, parse_datetime=False), text)
-    except yaml_rs.YAMLDecodeError as error:
-        raise _yaml_error(path, text, str(error)) from None
+        return Document(path, parse_json(text) if path.suffix.lower() == ".json" else yaml_text.parse_yaml(text), text)
+    except Malformed as error:
+        raise BadInput(f"{path}{f':{error.line}' if error.line else ''}: {error}") from None
 
 
-def _parse_json(text: str, path: Path, line: int | None = None) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        mapping = dict(pairs)
-        if len(mapping) < len(pairs):
-            keys = [key for key, _ in pairs]
-            repeated = next(key for key in keys if keys.count(key) > 1)
-            raise _repeated_key(path, repeated, line or _line_of_repeated_key(text))
-        return mapping
+def json_lines_in_parts(path: Path) -> Iterator[Document]:
+    """A JSON Lines file of any length, a few lines at a time."""
+    part: list[tuple[int, str]] = []
+    size = 0
+    with opened(path) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])) as lines:
+        try:
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_FILE_BYTES), ""), 1):
+                part.append((number, line.rstrip("\n")))
+                if (size := size + len(line)) > _PART_CHARACTERS:
+                    yield _json_lines(path, part)
+                    part, size = [], 0
+        except UnicodeDecodeError:
+            raise _not_unicode(path) from None
+    yield _json_lines(path, part)
 
+
+def _json_lines(path: Path, lines: Iterable[tuple[int, str]]) -> Document:
+    data, texts, numbers = [], [], []
+    for number, line in lines:
+        # Files that were joined end to end each bring a byte-order mark.
+        if text := line.strip("\ufeff\x1a \t"):
+            try:
+                data.append(parse_json(text))
+            except Malformed as error:
+                raise BadInput(f"{path}:{number}: {error}") from None
+            texts.append(text)
+            numbers.append(number)
+    return Document(path, data, "\n".join(texts), numbers)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return mapping
+
+
+_decode_json = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False).decode
+
+
+def parse_json(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        data = _decode_json(text)
+        if "\\u" in text and _SURROGATE.search(text):
+            msgspec.json.encode(data)
+    except KeyError as error:
+        raise yaml_text.repeated_key(error.args[0], text) from None
+    except UnicodeEncodeError as error:
+        half = f"\\u{ord(error.object[error.start]):x}"
+        problem = f"{half} is half of a character (a lone surrogate), as when an emoji is cut in two. Remove it."
+        raise Malformed(problem, yaml_text.line_at(text, text.lower().find(half))) from None
+    except RecursionError:
+        raise Malformed("this is nested past the limit. Flatten it.") from None
     except json.JSONDecodeError as error:
-        raise BadInput(f"{path}:{line or error.lineno}: not valid JSON: {error.msg}. Fix it there.") from None
+        raise Malformed(f"not valid JSON: {error.msg}. {_json_cure(text, error)}", error.lineno) from None
+    except ValueError:
+        raise Malformed("a number here has thousands of digits. Put it in quotes.") from None
+    return data
 
 
-def _yaml_error(path: Path, text: str, message: str) -> BadInput:
-    if repeated := re.match(r"duplicate mapping key: '?(.*?)'?$", message):
-        return _repeated_key(path, repeated[1], _line_of_repeated_key(text))
-    # The parser quotes the line, which could hold a key, so only its number and the last sentence are kept.
-    line = re.search(r"at line (\d+)", message)
-    return BadInput(
-        f"{path}{f':{line[1]}' if line else ''}: not valid YAML: {message.splitlines()[-1]}. "
-        "Check the indentation, and quote text that holds `: ` or begins with a bracket."
-    )
-
-
-def _line_of_repeated_key(text: str) -> int | None:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    try:
-        YAML(typ="safe", pure=True).load(text)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        return mark.line + 1 if mark else None
-    return None
-
-
-def _repeated_key(path: Path, key: str, line: int | None) -> BadInput:
-    return BadInput(f"{path}{f':{line}' if line else ''}: the key {key!r} is given twice. Keep one, or join them.")
+def _json_cure(text: str, error: json.JSONDecodeError) -> str:
+    before, after = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
+    if not text.strip():
+        return "The file is empty."
+    if after in ("/", "#"):
+        return "JSON has no comments. Remove this one, or use YAML."
+    if before == "," and after in ("]", "}"):
+        return "Remove the comma before the closing bracket."
+    if error.msg == "Extra data":
+        return "A .json file holds one value, and a .jsonl file one on each line."
+    return f"Fix it at column {error.colno}." if after else "It ends too soon: was it cut off?"

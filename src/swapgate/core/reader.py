@@ -5,6 +5,7 @@ a list, a lone item will do. A field marked with `resolved_by` is handed to that
 functions and keys are dealt with while it is still known which file they are relative to.
 """
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -17,7 +18,13 @@ from msgspec import inspect as types
 
 from swapgate.core.documents import Document, Place, read_text
 from swapgate.core.errors import BadInput, suggest
+from swapgate.core.scalars import as_boolean, as_number
 from swapgate.core.trees import DISK, Tree
+from swapgate.core.yaml_text import with_merges
+
+MAX_DEPTH = 64
+
+_TOO_DEEP = f"this is nested past the limit of {MAX_DEPTH} levels. Flatten it."
 
 T = TypeVar("T")
 Step = Callable[[Any, "Reader", Place], Any]
@@ -42,7 +49,10 @@ class Reader:
 
     def resolve(self, kind: Any, value: Any, place: Place = ()) -> Any:
         """Plain data with references followed and unknown keys refused. Missing keys are not yet an error."""
-        return _step_for(kind)(value, self, place)
+        try:
+            return _step_for(kind)(value, self, place)
+        except RecursionError:
+            raise self.error(place, _TOO_DEEP) from None
 
     def convert(self, kind: type[T], value: Any, place: Place = ()) -> T:
         try:
@@ -103,10 +113,16 @@ def _compile(kind: types.Type) -> Step:
             return _compile(kind.type)
         case types.StrType():
             return _text
+        case types.BoolType():
+            return _spelt(as_boolean)
+        case types.IntType() | types.FloatType():
+            return _spelt(as_number)
+        case types.AnyType():
+            return _free
         case types.LiteralType():
             return _choice([value for value in kind.values if isinstance(value, str)])
         case types.VarTupleType() | types.ListType():
-            return _list(_compile(kind.item_type))
+            return _list(_compile(kind.item_type), _takes_text(kind.item_type))
         case types.DictType():
             return _mapping(_compile(kind.value_type))
         case types.StructType():
@@ -114,6 +130,19 @@ def _compile(kind: types.Type) -> Step:
         case types.UnionType():
             return _union(kind)
     return _unchanged
+
+
+def _takes_text(kind: types.Type) -> bool:
+    """Whether text is kept as it is written, so that the walk can pass it by."""
+    if isinstance(kind, types.Metadata):
+        return "step" not in (kind.extra or {}) and _takes_text(kind.type)
+    return any(map(_takes_text, kind.types)) if isinstance(kind, types.UnionType) else isinstance(kind, types.StrType)
+
+
+def _takes_null(kind: types.Type) -> bool:
+    if isinstance(kind, types.Metadata):
+        return _takes_null(kind.type)
+    return isinstance(kind, types.AnyType) or (isinstance(kind, types.UnionType) and kind.includes_none)
 
 
 def _text(value: Any, reader: Reader, place: Place) -> Any:
@@ -128,6 +157,39 @@ def _text(value: Any, reader: Reader, place: Place) -> Any:
     return value
 
 
+def _spelt(parse: Callable[[str], Any]) -> Step:
+    def step(value: Any, reader: Reader, place: Place) -> Any:
+        try:
+            return _free(parse(value) if type(value) is str else value, reader, place)
+        except ValueError as error:
+            raise reader.error(place, str(error)) from None
+
+    return step
+
+
+def _free(value: Any, reader: Reader, place: Place) -> Any:
+    """Data of the user's own shape. It is hashed, stored and sent as JSON, so it must be what JSON can hold."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if len(place) > MAX_DEPTH:
+        raise reader.error(place[:4], _TOO_DEEP)
+    if isinstance(value, list | tuple):
+        return [_free(entry, reader, (*place, index)) for index, entry in enumerate(value)]
+    if type(value) is dict:
+        return _free_mapping(value, reader, place)
+    if type(value) is not float:
+        raise reader.error(place, "JSON cannot hold this value. Write it as text, a list or a mapping.")
+    if not math.isfinite(value):
+        raise reader.error(place, f"{value} is not a finite number. Correct it, or quote it if it is text.")
+    return value
+
+
+def _key(key: Any, reader: Reader, place: Place) -> str:
+    if key is None or isinstance(key, int | float):
+        return msgspec.json.encode(key).decode()
+    raise reader.error(place, "a list or a mapping stands here as a key. Put text that begins with `{` in quotes.")
+
+
 def _choice(choices: list[str]) -> Step:
     def step(value: Any, reader: Reader, place: Place) -> Any:
         word = value.strip().lower() if isinstance(value, str) else value
@@ -138,11 +200,22 @@ def _choice(choices: list[str]) -> Step:
     return step
 
 
-def _list(item: Step) -> Step:
+def _list(item: Step, takes_text: bool) -> Step:
     def step(value: Any, reader: Reader, place: Place) -> Any:
-        if type(value) is list:
-            return [item(entry, reader, (*place, index)) for index, entry in enumerate(value)]
-        return value if value is None else [item(value, reader, place)]
+        if type(value) is not list:
+            return value if value is None else [item(value, reader, place)]
+        if takes_text:
+            for entry in value:
+                if type(entry) is not str:
+                    break
+            else:
+                return value[:]
+            # In a list of phrases, `null` is a word.
+            value = [
+                reader.document.as_typed(None, (*place, index)) if entry is None else entry
+                for index, entry in enumerate(value)
+            ]
+        return [item(entry, reader, (*place, index)) for index, entry in enumerate(value)]
 
     return step
 
@@ -151,23 +224,24 @@ def _mapping(item: Step) -> Step:
     def step(value: Any, reader: Reader, place: Place) -> Any:
         if not isinstance(value, dict):
             return value
-        return {str(key): item(entry, reader, (*place, str(key))) for key, entry in _with_merges(value).items()}
+        result = {}
+        for key, entry in with_merges(value).items():
+            name = key if type(key) is str else _key(key, reader, place)
+            if name in result:
+                raise reader.error((*place, name), f"the key {name!r} is given twice. Keep one, or join them.")
+            result[name] = item(entry, reader, (*place, name))
+        return result
 
     return step
 
 
-def _with_merges(mapping: dict[Any, Any]) -> dict[Any, Any]:
-    """Apply `<<: *anchor`, which YAML 1.2 dropped and people still write."""
-    if "<<" not in mapping:
-        return mapping
-    result = {key: value for key, value in mapping.items() if key != "<<"}
-    for base in mapping["<<"] if isinstance(mapping["<<"], list) else [mapping["<<"]]:
-        result = {**(_with_merges(base) if isinstance(base, dict) else {"<<": base}), **result}
-    return result
+_free_mapping = _mapping(_free)
 
 
 def _struct(kind: types.StructType) -> Step:
     steps = {field.encode_name: _compile(field.type) for field in kind.fields if field.name != "attachments"}
+    texts = {field.encode_name for field in kind.fields if _takes_text(field.type)}
+    never_null = {field.encode_name for field in kind.fields if not _takes_null(field.type)}
     if kind.tag_field:
         steps[kind.tag_field] = _unchanged
     # A type may rework what the user wrote before its fields are read.
@@ -179,11 +253,16 @@ def _struct(kind: types.StructType) -> Step:
         if not isinstance(value, dict):
             return value
         result = {}
-        for key, entry in _with_merges(value).items():
-            if key in steps:
+        for key, entry in with_merges(value).items():
+            if type(entry) is str and key in texts:
+                result[key] = entry
+            elif entry is None and key in never_null and reader.document.is_json:
+                # Programs write null for what they leave out. In YAML it is more often a value lost to a `#`.
+                continue
+            elif key in steps:
                 result[key] = steps[key](entry, reader, (*place, key))
             elif kind.forbid_unknown_fields:
-                raise reader.error((*place, str(key)), f"unknown key {key!r}. {suggest(str(key), steps)}")
+                raise reader.error((*place, str(key)), f"unknown key {str(key)[:80]!r}. {suggest(str(key), steps)}")
         return result
 
     return step
@@ -216,7 +295,7 @@ def _tagged(structs: list[types.StructType]) -> Step:
     def step(value: Any, reader: Reader, place: Place) -> Any:
         if not isinstance(value, dict):
             return value
-        value = _with_merges(value)
+        value = with_merges(value)
         tag = choose(value.get(field, structs[0].tag), reader, (*place, field))
         return steps[tag]({**value, field: tag}, reader, place)
 

@@ -1,6 +1,9 @@
 """Where a user's files are read from: the disk, or one commit of their git repository."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import Protocol
 
@@ -17,19 +20,27 @@ class Tree(Protocol):
     def files_under(self, folder: Path) -> list[Path]: ...
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedReader]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
+
+
 class Disk:
     def read(self, path: Path) -> bytes:
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
-        if len(content) > MAX_FILE_BYTES:
+        with opened(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe tells no size.
+            content = b"" if size > MAX_FILE_BYTES else file.read(size or MAX_FILE_BYTES + 1)
+        if max(size, len(content)) > MAX_FILE_BYTES:
             raise BadInput(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB a file. Split it.")
         return content
 
     def is_file(self, path: Path) -> bool:
-        return path.is_file()
+        return os.path.isfile(path)
 
     def files_under(self, folder: Path) -> list[Path]:
         return sorted(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
