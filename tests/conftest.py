@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import uuid
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,24 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("SWAPGATE_STORE", str(tmp_path / ".swapgate"))
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     return Project(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_store(request, project, monkeypatch):
+    """Runs a test on both databases, through SWAPGATE_STORE. PostgreSQL needs a server's URL in TEST_POSTGRES_URL."""
+    if request.param == "sqlite":
+        yield str(project.store)
+        return
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("TEST_POSTGRES_URL is not set")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        monkeypatch.setenv("SWAPGATE_STORE", url := f"{server.rpartition('/')[0]}/{name}")
+        yield url
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def read_script(*rules, **keys):

@@ -70,6 +70,7 @@ class Measurement(msgspec.Struct, frozen=True, gc=False):
     model: str | None = None
     failed: str = ""
     flags: str = ""
+    notional: bool = False
 
     @property
     def success(self) -> bool:
@@ -126,4 +127,5 @@ class Trial(Record, frozen=True):
             model=calls[-1].model if calls else None,
             failed=" ".join(dict.fromkeys([verdict.check for verdict in failed])),
             flags=" ".join([flag.name for flag in self.flags]),
+            notional=any(call.notional for call in calls),
         )

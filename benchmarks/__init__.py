@@ -1,0 +1,1 @@
+"""Times swapgate beside its peers. See docs/performance.md."""

@@ -1,0 +1,40 @@
+"""Each tool in an environment of its own, installed as a user would install it."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "swapgate-peers")
+PYTHON_PEERS = {
+    "pydantic-evals": ["pydantic-evals==2.85.0", "pydantic-ai-slim[openai]"],
+    "inspect": ["inspect-ai==0.3.299", "openai"],
+    "litellm": ["litellm[proxy]==1.108.22"],
+}
+PROMPTFOO = "promptfoo@0.126.0"
+
+
+@cache
+def bin_of(tool: str) -> Path:
+    """The folder of a tool's programs. Peers are kept between runs; swapgate is built anew from this checkout."""
+    home = FOLDER / tool
+    if tool == "promptfoo":
+        if not (home / "node_modules" / ".bin" / tool).exists():
+            home.mkdir(parents=True, exist_ok=True)
+            (home / "package.json").write_text("{}")
+            subprocess.run(["npm", "install", "--engine-strict", PROMPTFOO], cwd=home, check=True, stdout=sys.stderr)
+        return home / "node_modules" / ".bin"
+    if not (home / "bin" / "pip").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+    wanted = PYTHON_PEERS.get(tool) or ["--only-binary", ":all:", "--constraint", ROOT / "constraints.txt", ROOT]
+    subprocess.run([home / "bin" / "pip", "install", "--quiet", *wanted], check=True, stdout=sys.stderr)
+    return home / "bin"
+
+
+def size_mb(tool: str) -> float:
+    """What the install added, without the pip and setuptools that every environment begins with."""
+    (packages,) = [*(FOLDER / tool).glob("node_modules"), *(FOLDER / tool).glob("lib/*/site-packages")]
+    added = [path for path in packages.iterdir() if not path.name.startswith(("pip", "setuptools", "pkg_resources"))]
+    return sum(file.lstat().st_size for path in added for file in (path, *path.rglob("*"))) / 1e6

@@ -1,0 +1,3 @@
+suite: suite.yaml
+baseline: baseline.yaml
+candidates: [candidate.yaml]

@@ -1,0 +1,82 @@
+"""Reading runs back, and where they are kept."""
+
+import csv
+import io
+import stat
+
+import pytest
+
+import swapgate
+
+HOSTILE = "=HYPERLINK(1) [/red] \x1b]0;owned\x07 <script>"
+
+
+@pytest.fixture
+def stored_run(project, emulator):
+    server = emulator({"when": {"user": "0"}, "say": HOSTILE}, {"say": "yes"})
+    return swapgate.run(project.suite(2), project.bundle("a", server)).run
+
+
+def test_runs_lists_and_show_prints_an_answer_as_text(project, stored_run):
+    assert project.cli("runs", "--json").json["runs"][0]["bundles"] == {"a": {"trials": 2, "successes": 1}}
+    for arguments in (["show", "latest"], ["show", stored_run.id, "c0"]):
+        out = project.cli(*arguments, code=0).out
+        assert "[/red]" in out
+        assert "\x1b]" not in out
+    assert "fp_emulator" in out
+
+
+def test_export_gives_the_documented_fields_and_a_csv_with_no_formula(project, stored_run):
+    row = project.cli("export", "latest", code=0).rows[0]
+    expected = {"bundle": "a", "case_id": "c0", "trial": 1, "passed": False, "safety_passed": True, "error": None}
+    assert row.items() >= (expected | {"failed": ["expect_any"], "answer": HOSTILE, "tools": [], "cost": None}).items()
+    cells = next(csv.DictReader(io.StringIO("".join(swapgate.export(format="csv")))))
+    assert cells["answer"].startswith("'=HYPERLINK")
+    assert cells["cost"] == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [(["show", "nope"], "latest"), (["show", "latest", "c7"], "c7"), (["run", "nope.yaml", "a.yaml"], "nope.yaml")],
+)
+def test_a_wrong_name_is_bad_input(project, stored_run, arguments, named):
+    assert named in project.cli(*arguments, code=2).err
+
+
+def test_a_new_store_is_private_announced_ignored_by_git_and_found_from_below(project, emulator, monkeypatch):
+    monkeypatch.delenv("SWAPGATE_STORE")
+    project.bundle("a", emulator({"say": "yes"}))
+    assert str(project.store) in project.cli("run", project.suite(), "a.yaml", code=0).err
+    assert stat.S_IMODE(project.store.stat().st_mode) == 0o700
+    assert (project.store / ".gitignore").read_text() == "*\n"
+    monkeypatch.chdir(project.write("deep/er/file", "").parent)
+    assert len(swapgate.runs()) == 1
+
+
+def test_a_prompt_is_stored_once(project, emulator):
+    bundle = project.bundle("a", emulator({"say": "yes"}), prompt="A remarkable prompt.")
+    for _ in range(2):
+        swapgate.run(project.suite(20), bundle)
+    assert project.stored_bytes().count(b"A remarkable prompt.") == 1
+
+
+def test_what_a_tool_prints_stays_out_of_the_json(project, emulator):
+    project.write("noisy.py", "def look():\n    print('looking')\n")
+    tools = [{"name": "look", "effect": "read", "call": "noisy.py:look"}]
+    project.bundle("a", emulator({"call": {"name": "look"}}, {"say": "yes"}), tools=tools)
+    assert project.cli("--json", "run", project.suite(), "a.yaml", code=0).json["bundles"]["a"]["successes"] == 1
+
+
+def test_emulate_serves_a_script(project):
+    project.write("script.yaml", "rules: [{say: yes}]")
+    with project.start("emulate", "script.yaml", "--port", 0) as process:
+        try:
+            url = next(word for word in process.stdout.readline().split() if word.startswith("http"))
+            bundle = project.write("a.yaml", {"engine": {"base_url": url, "model": "m"}})
+            assert swapgate.run(project.suite(), bundle).exit_code == 0
+        finally:
+            process.kill()
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(swapgate, name)) for name in swapgate.__all__)
