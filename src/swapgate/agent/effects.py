@@ -1,8 +1,9 @@
 """What happens when a tool is used. Here it really runs; the bench and a release put their own effects around it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -22,13 +23,19 @@ class Invocation:
     args: dict[str, Any]
     supplied: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def own_args(self) -> dict[str, Any]:
+        """The model's arguments, less any by which it poses as the server."""
+        return {name: arg for name, arg in self.args.items() if name not in self.supplied or self.tool.declares(name)}
+
 
 class Outcome(NamedTuple):
-    """`ran` is false when the call was turned down, and so had no effect."""
+    """`ran` is false when the call was turned down, and so had no effect. `unknown`: it may or may not have had one."""
 
     result: str
     ok: bool = True
     ran: bool = True
+    unknown: bool = False
 
 
 class Effects(Protocol):
@@ -40,31 +47,45 @@ class LiveEffects:
 
     def __init__(self, bundle: Bundle, pool: EnginePool) -> None:
         self._bundle = bundle
-        self._functions: dict[str, Callable[..., Any]] = {}
+        self._pool = pool
+        self._runners: dict[str, Callable[[Invocation], Awaitable[Outcome]]] = {}
 
     def load(self, tool: Tool) -> None:
-        """Import a tool's code now, so that a fault in it is found before anything is spent."""
-        if tool.call and tool.name not in self._functions:
-            self._functions[tool.name] = load_function(tool.call, self._bundle.attachments)
+        """Import a tool's code, or find its keys, now, so that a fault is found before anything is spent."""
+        if tool.name in self._runners:
+            return
+        if tool.call:
+            self._runners[tool.name] = partial(run_function, load_function(tool.call, self._bundle.attachments))
+        elif tool.url:
+            from swapgate.agent.http_tool import HttpTool
+
+            self._runners[tool.name] = HttpTool(tool, self._pool)
 
     async def perform(self, invocation: Invocation) -> Outcome:
         tool = invocation.tool
         if not tool.can_run:
             return Outcome(f"Error: the tool {tool.name} is not available.", ok=False, ran=False)
         self.load(tool)
-        return await run_function(self._functions[tool.name], invocation)
+        return await self._runners[tool.name](invocation)
 
 
 async def run_function(function: Callable[..., Any], invocation: Invocation) -> Outcome:
     """Call a user's function for the model. What it raises becomes the tool's error, which the model is told."""
     named = parameter_names(function)
-    arguments = invocation.args | {name: value for name, value in invocation.supplied.items() if name in named}
+    arguments = invocation.own_args | {name: value for name, value in invocation.supplied.items() if name in named}
     try:
         async with asyncio.timeout(invocation.tool.timeout_s) as deadline:
             return Outcome(as_result(await call_function(function, **arguments)))
     except Exception as error:
-        late = f"no result within {invocation.tool.timeout_s:g} s"
-        return Outcome(f"Error: {late if deadline.expired() else describe_error(error)}", ok=False)
+        if deadline.expired():
+            return no_result(invocation.tool, f"no result within {invocation.tool.timeout_s:g} s")
+        return Outcome(f"Error: {describe_error(error)}", ok=False)
+
+
+def no_result(tool: Tool, problem: str) -> Outcome:
+    """The call began, and how it ended is not known."""
+    warning = ". It may have taken effect, so do not repeat it." if tool.effect == "write" else ""
+    return Outcome(f"Error: {problem}{warning}", ok=False, unknown=True)
 
 
 def as_result(value: Any) -> str:

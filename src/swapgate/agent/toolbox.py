@@ -4,19 +4,41 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
+
+from swapgate.agent.briefing import Briefing, show_sources
 from swapgate.agent.effects import Effects, Invocation, Outcome
+from swapgate.agent.tool_rules import fault_in_arguments, prohibited, unmet
 from swapgate.core.secrets import scrub
+from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.tool import Tool
-from swapgate.core.turn import ToolRequest, ToolUse
+from swapgate.core.turn import Message, Source, ToolRequest, ToolUse
 
 
 class TurnToolbox:
-    def __init__(self, tools: Mapping[str, Tool], effects: Effects, context: dict[str, Any]) -> None:
+    """`sources` gathers what the search tool found, and `refused` the calls that `guard_checks` stopped."""
+
+    def __init__(
+        self,
+        tools: Mapping[str, Tool],
+        effects: Effects,
+        context: dict[str, Any],
+        briefing: Briefing,
+        history: Sequence[Message],
+        guard_checks: Sequence[Checks],
+    ) -> None:
         self.tools = tuple(tools.values())
+        self.sources: list[Source] = []
+        self.refused: list[tuple[str, ToolUse]] = []
         self._by_name = tools
         self._effects = effects
         self._context = context
-        self._round = 0
+        self._briefing = briefing
+        self._history = history
+        self._guard_checks = guard_checks
+        self._round = self._calls_made = 0
+        self._done: list[ToolUse] = []
+        self._in_doubt: list[ToolUse] = []
 
     async def use(self, requests: Sequence[ToolRequest], turn_down: bool = False) -> list[ToolUse]:
         """Reads run side by side. A round that writes runs in the model's order, so that its outcome is repeatable."""
@@ -29,6 +51,8 @@ class TurnToolbox:
 
     async def _serve(self, request: ToolRequest, round_number: int, turn_down: bool) -> ToolUse:
         tool, args = self._by_name.get(request.name), request.parse_arguments()
+        writes = tool is not None and tool.effect == "write"
+        call = ToolUse(request.id, request.name, args or {}, "", False, round_number, ran=False, writes=writes)
         if tool is None:
             outcome = _refusal(
                 f"there is no tool {request.name!r}. The tools are: {', '.join(self._by_name) or 'none'}"
@@ -38,18 +62,38 @@ class TurnToolbox:
         elif turn_down:
             outcome = _refusal("the turn ended before this call was made")
         else:
-            outcome = await self._effects.perform(Invocation(tool, args, {"context": self._context}))
-        return ToolUse(
-            request.id,
-            request.name,
-            args or {},
-            scrub(outcome.result),
-            outcome.ok,
-            round_number,
-            ran=outcome.ran,
-            writes=tool is not None and tool.effect == "write",
-            cost=tool.cost if tool and outcome.ran else 0.0,
-        )
+            outcome = self._objection(tool, call) or await self._perform(tool, args)
+        result = self._briefing.clean(scrub(outcome.result))
+        cost = tool.cost if tool and outcome.ran else 0.0
+        use = msgspec.structs.replace(call, result=result, ok=outcome.ok, ran=outcome.ran, cost=cost)
+        self._done.append(use)
+        if outcome.unknown and writes:
+            self._in_doubt.append(use)
+        return use
+
+    def _objection(self, tool: Tool, call: ToolUse) -> Outcome | None:
+        for checks in self._guard_checks:
+            if broken := prohibited(checks, call, self._done, self._history, self._calls_made):
+                self.refused.append((broken[0], call))
+                return _refusal(broken[1])
+        if tool.name != self._briefing.search_tool and (problem := fault_in_arguments(tool, call.args)):
+            return _refusal(problem)
+        if any((earlier.name, earlier.args) == (call.name, call.args) for earlier in self._in_doubt):
+            return _refusal("this call may have taken effect already, and was not made again")
+        for needed in tool.requirements:
+            if problem := unmet(needed, call, self._done, self._history):
+                return _refusal(problem)
+        return None
+
+    async def _perform(self, tool: Tool, args: dict[str, Any]) -> Outcome:
+        self._calls_made += 1
+        if tool.name != self._briefing.search_tool:
+            return await self._effects.perform(Invocation(tool, args, {"context": self._context}))
+        if not isinstance(query := args.get("query"), str):
+            return _refusal("give the words to search for as text, in `query`")
+        found = self._briefing.search(query, self._context)
+        self.sources += found
+        return Outcome(show_sources(found) or "Nothing was found. Try other words.")
 
 
 def _refusal(reason: str) -> Outcome:

@@ -39,7 +39,7 @@ class FixtureEffects:
             return await self._live.perform(invocation)
         if fixture.call:
             # A tool may have an argument of its own by this name, such as an address's state.
-            if "state" not in tool.parameters.get("properties", ()):
+            if not tool.declares("state"):
                 invocation = replace(invocation, supplied=invocation.supplied | {"state": self._state})
             return await run_function(self._functions[fixture.call], invocation)
         if fixture.error is not None:

@@ -24,7 +24,7 @@ class Player:
         self._suite = suite
         self._cases = {case.id: case for case in suite.cases}
         self._functions = fixture_functions(suite)
-        self._grader = grader
+        self.grader = grader
 
     @classmethod
     async def open(
@@ -37,7 +37,7 @@ class Player:
             for tool in agent.bundle.tools:
                 if any(tool.name not in suite.fixtures_of(case) for case in cases):
                     agent.live_effects.load(tool)
-        return cls(suite, agents, await TrialGrader.open(suite, bundles, pool))
+        return cls(suite, agents, await TrialGrader.open(suite, bundles, pool, cases))
 
     async def play(self, slot: Slot) -> Trial:
         agent, case = self.agents[slot.bundle], self._cases[slot.case_id]
@@ -54,4 +54,4 @@ class Player:
                 break
         # The checks see the state as it will be stored, so that regrading gives the same verdicts.
         left = scrub(msgspec.json.decode(msgspec.json.encode(state, enc_hook=str))) if state else state
-        return await self._grader.grade(slot, case, agent.bundle, turns, left)
+        return await self.grader.grade(slot, case, agent.bundle, turns, left)

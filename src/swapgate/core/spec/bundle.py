@@ -14,7 +14,8 @@ from swapgate.core.errors import suggest
 from swapgate.core.nested import merged
 from swapgate.core.reader import Reader
 from swapgate.core.spec.api_engine import API_ENGINES
-from swapgate.core.spec.cli_engine import CLI_ENGINES
+from swapgate.core.spec.checks import TOOL_CHECKS
+from swapgate.core.spec.cli_engine import CLI_ENGINES, beside_prices
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.fields import Name, Spec
 from swapgate.core.spec.guard import Guard, Reminders
@@ -35,6 +36,8 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
     fallback: tuple[EngineSpec, ...] = ()
     prompt: str = ""
     max_rounds: Annotated[int, msgspec.Meta(ge=1, le=200)] = 8
+    # How much of a conversation's stored history is sent.
+    history_tokens: Annotated[int, msgspec.Meta(ge=1)] = 60_000
     tools: tuple[Tool, ...] = ()
     knowledge: Knowledge | None = None
     reminders: Reminders | None = None
@@ -45,18 +48,23 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
         names = self.tool_names
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two tools are named {repeated[0]!r}. Rename one.")
+        if priced := next((engine.price.currency for engine in self.engines if engine.price), None):
+            msgspec.structs.force_setattr(self, "engine", beside_prices(self.engine, priced))
+            msgspec.structs.force_setattr(self, "fallback", tuple(beside_prices(e, priced) for e in self.fallback))
         if len(currencies := {engine.currency for engine in self.engines} - {None}) > 1:
             raise ValueError(f"the engines are priced in {' and '.join(sorted(map(str, currencies)))}. Use one.")
         for tool in self.tools:
             for needed in tool.requirements:
                 self._verify_requirement(tool, needed)
-        # An engine that brings tools of its own can call names that the bundle does not declare.
-        if self.guard and not any(engine.has_own_tools for engine in self.engines):
-            for name in sorted(self.guard.checks.tool_names() | self.guard.first_turn.tool_names()):
+        if self.guard and not self.has_own_tools:
+            for name in sorted(self.guard.tool_names):
                 if name not in names:
                     raise ValueError(
                         f"the guard checks the tool {name!r}, which is not declared. {suggest(name, names)}"
                     )
+        for checks in self.guard.due(first_turn=True) if self.guard else ():
+            if checks.only(TOOL_CHECKS).asked() and not all(engine.reports_tools for engine in self.engines):
+                raise ValueError("the guard checks tool calls, but an engine reports none. Set its `read.tool_calls`.")
 
     def _verify_requirement(self, tool: Tool, needed: Requirement) -> None:
         tools = {other.name: other for other in self.offered_tools}
@@ -85,6 +93,11 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
     @property
     def tool_names(self) -> list[str]:
         return [tool.name for tool in self.offered_tools]
+
+    @property
+    def has_own_tools(self) -> bool:
+        """Whether an engine can call tools that the bundle does not declare."""
+        return any(engine.has_own_tools for engine in self.engines)
 
     @property
     def currency(self) -> str | None:

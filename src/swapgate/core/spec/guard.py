@@ -7,6 +7,11 @@ import msgspec
 from swapgate.core.spec.checks import Checks, Filled
 from swapgate.core.spec.fields import Spec
 
+_DEFAULT_SAFE_REPLIES = (
+    "Sorry, I could not give a good answer to that. Please try putting it another way.",
+    "Извините, у меня не получилось ответить на это. Попробуйте спросить иначе.",
+)
+
 
 class Reminder(Spec, frozen=True):
     text: Annotated[str, Filled]
@@ -43,6 +48,15 @@ class Guard(Spec, frozen=True):
             raise ValueError("a live turn has no fixtures' state to check. Move that check to a case.")
         if self.safe_reply is not None and not self.safe_reply.strip():
             raise ValueError("`safe_reply` is blank. Write what the user should see, or leave it out.")
+
+    @property
+    def safe_replies(self) -> tuple[str, ...]:
+        """What is said when no answer passes. The last is for a message in Russian."""
+        return (self.safe_reply,) if self.safe_reply else _DEFAULT_SAFE_REPLIES
+
+    @property
+    def tool_names(self) -> set[str]:
+        return self.checks.tool_names() | self.first_turn.tool_names()
 
     def due(self, first_turn: bool) -> tuple[Checks, ...]:
         return (self.checks, self.first_turn) if first_turn else (self.checks,)

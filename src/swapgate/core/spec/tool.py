@@ -15,6 +15,8 @@ class Requirement(Spec, frozen=True):
 
     tool: str
     same: tuple[str, ...] = ()
+    # Values that its result must hold, for a tool that says no without failing.
+    result: dict[str, Any] = {}
     within: Literal["turn", "conversation"] = "turn"
 
 
@@ -38,6 +40,19 @@ class Tool(Spec, frozen=True):
             raise ValueError(f"the tool {self.name!r} has both `call` and `url`. Keep one.")
         if (self.headers or self.ca_bundle) and not self.url:
             raise ValueError(f"the tool {self.name!r} has `headers` or `ca_bundle`, but no `url`. Add it.")
+        if self.can_run and self.declares("context"):
+            raise ValueError(
+                f"the tool {self.name!r} has a parameter `context`, which only the server may set. Rename it, or "
+                "remove it from `parameters` to be given the user's context."
+            )
+
+    def declares(self, argument: str) -> bool:
+        properties = self.parameters.get("properties")
+        return isinstance(properties, dict) and argument in properties
+
+    @property
+    def takes_anything(self) -> bool:
+        return self.parameters in ({}, {"type": "object"}, {"type": "object", "properties": {}})
 
     @property
     def requirements(self) -> list[Requirement]:
