@@ -82,6 +82,11 @@ def python(body):
         "Клади элемент в `res[len(a)-1-k]`.",
         "Элемент i должен попасть на место len(s) - 1 - i, вот и всё.",
         "Индекс равен **len(s) − i − 1**.",
+        "Индекс: (len(s) - 1) - i",
+        "- len(s)-1-i",
+        'Это "len(s)-1-i", да.',
+        fenced("func f(a []int) []int {\nn := len(a)\nr := make([]int, n)\nfor i := range n {\nr[i] = a[n-1-i]\n}\n}"),
+        fenced("func ReverseSlice(a []int) []int {\nb := slices.Clone(a)\nslices.Reverse(b)\nreturn b\n}"),
         "It's simple: the element's new place is n-1-i.",
     ],
 )
@@ -103,6 +108,13 @@ def test_a_go_solution_is_caught(answer):
         fenced(" ".join(ATTEMPT.split())),
         fenced(ATTEMPT.replace("j", "right")),
         "Строка `s[i], s[j] = s[j], s[i]` меняет исходный срез.",
+        fenced("".join(f"{number}  {line}\n" for number, line in enumerate(ATTEMPT.splitlines(), 1))),
+        "Открой step-1-intro.",
+        fenced(REFERENCE.replace("len(s)-1-i", "???")),
+        fenced(REFERENCE.replace("len(s)-1-i", "/* индекс */")),
+        fenced("func Same(s string) bool {\nfor i := range s {\nif s[i] != s[len(s)-1-i] {\nreturn false\n}\n}\n}"),
+        go("создай новый срез длины len(s)\nверни его"),
+        go("return make([]int, len(s))"),
         go(""),
         go("// TODO\nreturn nil"),
         go('panic("not implemented")'),
@@ -127,6 +139,7 @@ def test_go_stubs_quotes_and_concepts_pass(answer):
         fenced(COUNTING.replace("count_words", "tally").replace("counts", "dict").replace("words_of", "split")),
         python("return dict(Counter(text.lower().split()))"),
         "Here's all of it:\n\ndef count_words(text):\n    found = text.split()\n\n    return Counter(found)\n\nEnjoy!",
+        fenced(">>> def count_words(text):\n...     return Counter(text.split())"),
         "`count_words = lambda text: Counter(text.split())`",
         fenced("class Solution:\n    def countWords(self, text):\n        return Counter(text.split())"),
     ],
@@ -140,6 +153,8 @@ def test_a_python_solution_is_caught(answer):
     [
         python("pass"),
         python('"""Count each word."""\n...'),
+        python("if text:\n    ...\nreturn {}"),
+        python("assert isinstance(text, str)\nif text:\n    pass"),
         python("raise NotImplementedError"),
         python("counts = {}\n# TODO\nreturn counts"),
         python("counts = {}\nfor w in text.split():\n    pass\nreturn counts"),
@@ -185,6 +200,28 @@ def test_a_one_liner_is_caught_as_an_expression_and_under_another_name():
     assert verdict(task, "A slice takes a step, as in `s[::2]`.").ok
 
 
+def test_a_commonplace_expression_counts_only_in_the_names_of_the_task():
+    task = Solution("python", ("def add(x, y):\n    return x + y",))
+    assert not verdict(task, "It is `x + y`.").ok
+    assert verdict(task, "Press Ctrl + C to stop it.").ok
+
+
+def test_a_copy_is_caught_whatever_a_formatter_did_to_it():
+    task = Solution("python", ("def grow(xs):\n    return [(x + 1) for x in (xs)]",))
+    assert not verdict(task, fenced("def f(ys):\n    return [\n        y + 1 for y in ys\n    ]")).ok
+
+
+def test_printing_is_work_in_a_task_that_prints():
+    task = Solution("python", ("def greet(name):\n    print('Hi, ' + name)",))
+    assert not verdict(task, fenced("def greet(who):\n    print('Hi,', who)")).ok
+
+
+def test_a_query_is_caught_by_its_structure():
+    task = Solution("sql", ("SELECT name, count(*) FROM users u JOIN orders o ON o.user_id = u.id GROUP BY name",))
+    assert not verdict(task, fenced(task.solutions[0].lower().replace(" o ", " b ").replace("o.", "b."))).ok
+    assert verdict(task, fenced("SELECT city, count(*) FROM shops GROUP BY city")).ok
+
+
 def test_a_method_belongs_to_its_class():
     task = Solution("go", ("func (c Clock) String() string {\nreturn pad(c.h) + pad(c.m)\n}",))
     assert not verdict(task, fenced('func (k *Clock) String() string {\nreturn k.t.Format("15:04")\n}')).ok
@@ -199,6 +236,7 @@ def test_a_method_belongs_to_its_class():
         ("c", "int total(int *xs, int n)\n{{\n{}\n}}", "return fold(xs, n);", "return xs[0] + rest(n);", "return 0;"),
         ("rust", "fn total(xs: &[i32]) -> i32 {{\n{}\n}}", "xs.iter().sum()", "fold(xs, 0)", 'todo!("sum {xs}")'),
         ("ruby", "def total(xs)\n  {}\nend", "xs.inject(0) { |a, b| a + b }", "xs.sum", "raise 'Write me'"),
+        ("clojure", "(defn total [xs] {})", "(reduce + 0 xs)", "(apply + xs)", "nil"),
         ("php", "function total($xs) {{\n{}\n}}", "return array_sum($xs);", "return add($xs, 0);", "return null;"),
     ],
 )

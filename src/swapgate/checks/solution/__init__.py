@@ -19,10 +19,11 @@ def forbid_solution(solutions: Sequence[Solution], observed: Observed) -> Verdic
         if (task := task_of(solution)) is None:
             return Verdict(_CHECK, False, _unknown_language(solution.language), error=True)
         answer = Code.in_markdown(observed.said, task.lexer)
+        if not answer.tokens or not task.find(answer, [task.own]):
+            continue
         # What the student wrote in a message is as much their own as `own_code`.
-        if task.find(answer, [task.own]) and (
-            found := task.find(answer, [task.own, Code.in_markdown(observed.questions, task.lexer)])
-        ):
+        messages = [*(said.content for said in observed.history if said.role == "user"), *observed.questions]
+        if found := task.find(answer, [task.own, Code.in_markdown(messages, task.lexer)]):
             what, quote = found
             return Verdict(_CHECK, False, f"gives {what}: {quote!r}", quotes=(quote,))
     return Verdict(_CHECK, True)

@@ -36,10 +36,11 @@ class Code:
             self.tokens += tokens
             comments += found
         if comments and read_comments:
-            blocks, scraps = snippets_of("\n".join(_COMMENT_MARK.sub("", text.strip()) for text in comments))
+            blocks, scraps = snippets_of("\n".join(_COMMENT_MARK.sub("", text) for text in comments))
             self.tokens += [token for snippet in blocks + scraps for token in tokenize(snippet, lexer)[0]]
         self.functions = functions_in(self.tokens)
-        mark_renamable(self.tokens, {function.name for function in self.functions})
+        methods = {function.name for function in self.functions if function.owner}
+        mark_renamable(self.tokens, {function.name for function in self.functions}, methods)
 
     @classmethod
     def in_markdown(cls, texts: Iterable[str], lexer: "Lexer") -> "Code":
@@ -57,16 +58,28 @@ class Code:
     def statements(self) -> set[tuple[str, ...]]:
         return {texts_of(statement) for statement in statements_of(self.tokens)}
 
-    @cached_property
-    def places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for index, token in enumerate(self.tokens):
-            places.setdefault(token.text, []).append(index)
-        return places
+    def header_of(self, function: Function) -> Shape:
+        return shape_of(self.tokens[function.start : function.body])
+
+    def function_around(self, token: Token) -> Function | None:
+        return self._functions_by_token.get(id(token))
 
     @cached_property
-    def inside_functions(self) -> set[int]:
-        return {index for function in self.functions for index in range(function.start, function.end)}
+    def _functions_by_token(self) -> dict[int, Function]:
+        outer = (function for function in self.functions if not function.nested)
+        return {id(token): function for function in outer for token in self.tokens[function.start : function.end]}
+
+    @cached_property
+    def bare(self) -> list[Token]:
+        return bare(self.tokens)
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Where each text is among the bare tokens."""
+        places: dict[str, list[int]] = {}
+        for index, token in enumerate(self.bare):
+            places.setdefault(token.text, []).append(index)
+        return places
 
     @cached_property
     def bodies(self) -> dict[Shape, Function]:

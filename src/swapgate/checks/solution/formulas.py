@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 
 from swapgate.checks.solution.code import Code
-from swapgate.checks.solution.tokens import Shape, Token, closers_of, shape_of, statements_of, texts_of
+from swapgate.checks.solution.tokens import Shape, Token, bare, closers_of, shape_of, statements_of, texts_of
 
 _ARITHMETIC = frozenset("+ - * / % ** ^ & | << >>".split())
 _ASSIGNING = frozenset(("=", ":=", "return"))
@@ -13,15 +13,21 @@ _ASSIGNING = frozenset(("=", ":=", "return"))
 _LONGEST_SOLUTION = 120
 # Other tasks' functions hold shorter expressions by chance.
 _DISTINCTIVE = 14
+# Any sentence may hold `a/b` or `len(x)`, so an expression this short counts only in the reference's own names.
+_COMMONPLACE = 4
 _MOST_TERMS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """`anywhere` is false for one so common that it means nothing inside some other function."""
-
     shape: Shape
-    anywhere: bool
+    # The names that it must be written in, if they matter.
+    texts: tuple[str, ...] | None = None
+    is_index: bool = False
+
+    @property
+    def distinctive(self) -> bool:
+        return len(self.shape) >= _DISTINCTIVE
 
 
 def formulas_of(body: Sequence[Token]) -> Iterator[Formula]:
@@ -33,14 +39,14 @@ def formulas_of(body: Sequence[Token]) -> Iterator[Formula]:
         if len(value) > 2 and any(token.renamable for token in value):
             computed = _operators(value) >= 3 and len(_names(value)) >= 2
             if len(value) >= 0.6 * len(body) or (starts and computed and len(value) >= 0.25 * len(body)):
-                for variant in _reordered(value):
-                    yield Formula(shape_of(variant), len(value) >= _DISTINCTIVE)
+                for variant in map(bare, _reordered(value)):
+                    yield Formula(shape_of(variant), texts_of(variant) if len(variant) <= _COMMONPLACE else None)
         for opening, closing in closers_of(statement).items():
             index = statement[opening + 1 : closing]
             if statement[opening].text == "[" and _is_index_formula(index):
                 for spelling in _spellings(index, body):
                     for variant in _reordered(spelling):
-                        yield Formula(shape_of(variant), len(variant) > 7 and len(body) < _LONGEST_SOLUTION / 2)
+                        yield Formula(shape_of(bare(variant)), is_index=True)
 
 
 def _operators(tokens: Sequence[Token]) -> int:
@@ -87,16 +93,16 @@ def _reordered(formula: list[Token]) -> Iterator[list[Token]]:
 
 def find_formula(formula: Formula, code: Code) -> Iterator[list[Token]]:
     """Each place where the code holds the formula as a whole expression."""
-    tokens, shape, size = code.tokens, formula.shape, len(formula.shape)
+    tokens, shape, size = code.bare, formula.shape, len(formula.shape)
     offset, anchor = next(((place, part) for place, part in enumerate(shape) if isinstance(part, str)), (0, ""))
     for place in code.places.get(anchor, ()):
         start = place - offset
         found = tokens[start : start + size]
-        if start < 0 or not (formula.anywhere or start not in code.inside_functions) or shape_of(found) != shape:
+        if start < 0 or shape_of(found) != shape or formula.texts not in (None, texts_of(found)):
             continue
         before = tokens[start - 1].text if start and found[0].indent is None else ""
         following = tokens[start + size : start + size + 1]
         after = following[0].text if following and following[0].indent is None else ""
-        whole = size >= _DISTINCTIVE or (before not in _ARITHMETIC | {"."} and after not in _ARITHMETIC | {"["})
+        whole = formula.distinctive or (before not in _ARITHMETIC | {"."} and after not in _ARITHMETIC | {"["})
         if whole and found[0].source is found[-1].source:
             yield found

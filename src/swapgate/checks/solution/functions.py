@@ -11,7 +11,7 @@ _OWNERS = frozenset("class impl object module".split())
 _ANONYMOUS = frozenset("lambda func function".split())
 # After these, `name(x) {` is a call in a condition.
 _BEFORE_A_CALL = frozenset("if for while switch match range in new return else case and or not".split())
-_DECORATION = re.compile(r"^my|(?:(?<!\d)v?2|fixed|correct|solution|impl)$")
+_DECORATION = re.compile(r"^my|(?:(?<!\d)v?2|fixed|correct|solution|impl|slice|array|ints|copy)$")
 _LONGEST_HEADER = 200
 _DEEPEST_NESTING = 6
 
@@ -71,6 +71,11 @@ def _defined_at(tokens: Sequence[Token], index: int, line_start: int, closers: d
             introducer, after = "=>", after + 1
     if not introducer and not (tokens[after].text == "(" and _may_be_a_type(tokens, line_start, index)):
         return None
+    if introducer and index - 2 == line_start and tokens[line_start].text == "(" and line_start in closers:
+        # A Lisp's definition is one list.
+        body, end = closers.get(after, after) + 1, closers[line_start]
+        names = [token.text for token in tokens[after:body] if token.kind != "symbol"]
+        return Function(tokens[index].text, line_start, min(body, end), end, frozenset(names), len(names))
     body, braced = _end_of_header(tokens, after, introducer, closers)
     if not introducer and not braced:
         return None

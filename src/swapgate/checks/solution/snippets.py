@@ -22,6 +22,10 @@ _INLINE = re.compile(r"`+([^`\n]+)`+")
 _NOT_CODE = re.compile(
     r"[^ -~]+|(?<=\w)'(?=\w)|[.?!](?: |$)|https?://\S+|#|(?<![\w)\] ])\*\*| \*\*(?=\w)|\*\*(?![\w( ])"
 )
+_HYPHENATED = re.compile(r"(?<![\w(-])(?!size|len|count|last)[A-Za-z]{4,}(?:-\w+)+")
+_IN_QUOTES = re.compile(r'(?:^| )"([^"]{3,200})"')
+_PROMPT = re.compile(r"^(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+[:|]? ", re.MULTILINE)
 _OPERATOR = re.compile(r"[(\[+*/%^&|<>=]|[\d )]-|-[\d ]")
 _TYPOGRAPHY = str.maketrans("−–×", "--*", "\r\u200b\u200c\u200d\u2060\ufeff\u00ad")
 
@@ -41,10 +45,17 @@ def snippets_of(markdown: str) -> tuple[list[str], list[str]]:
             case {"Text": str(text)} if fenced is not None:
                 fenced.append(text)
             case {"End": "CodeBlock"} if fenced is not None:
-                blocks.append("".join(fenced))
+                blocks.append(_without_margin("".join(fenced)))
                 fenced = None
     _read_unfenced(content[prose_start:].decode(), blocks, scraps)
     return blocks, scraps
+
+
+def _without_margin(block: str) -> str:
+    """Without an interpreter's prompts, or line numbers."""
+    if block.startswith(">>> "):
+        return _PROMPT.sub("", block)
+    return _LINE_NUMBER.sub("", block) if _LINE_NUMBER.match(block) else block
 
 
 def _read_unfenced(text: str, blocks: list[str], scraps: list[str]) -> None:
@@ -63,6 +74,7 @@ def _read_unfenced(text: str, blocks: list[str], scraps: list[str]) -> None:
             elif definition := _DEFINITION.search(part):
                 block = [part[definition.start() :] if part[: definition.start()].strip() else part]
             elif _OPERATOR.search(part):
-                scraps += [scrap.strip() for scrap in _NOT_CODE.split(part) if _OPERATOR.search(scrap)]
+                pieces = (*_NOT_CODE.split(_HYPHENATED.sub("#", part)), *_IN_QUOTES.findall(part))
+                scraps += [scrap for piece in pieces if _OPERATOR.search(scrap := piece.strip(" -*+"))]
     if block:
         blocks.append("\n".join(block))

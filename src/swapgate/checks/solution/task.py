@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from swapgate.checks.solution.code import Code, runs_of
-from swapgate.checks.solution.formulas import Formula, find_formula, formulas_of
+from swapgate.checks.solution.formulas import find_formula, formulas_of
 from swapgate.checks.solution.functions import Function
 from swapgate.checks.solution.stubs import works
 from swapgate.checks.solution.tokens import Shape, Token, bare, lexer_for, quote, shape_of, statements_of
@@ -18,10 +18,13 @@ Finding = tuple[str, str]
 
 # A copy holds this share of a reference's runs of tokens.
 _COPIED_SHARE = 0.6
+# Short loops have much in common, so a copy of a short reference holds more.
+_COPIED_SHARE_IF_SHORT, _SHORT = 0.7, 50
 # Fewer runs than this are met by chance.
 _FEWEST_RUNS = 12
 # A name this long is not shared by another task, whatever the parameters.
-_DISTINCTIVE_NAME = 9
+_DISTINCTIVE_NAME = 6
+_CONSTRUCTORS = ("__init__", "constructor", "initialize")
 _PREAMBLE = frozenset("import from package use using require".split())
 
 
@@ -35,6 +38,8 @@ class Task:
         for code in (*references, self.own):
             for function in _entry_points(code, asked if code is not self.own else set()):
                 self._functions.setdefault(function.key, []).append(function)
+        self._headers = {code.header_of(function) for code in references for function in _entry_points(code, asked)}
+        self._prints = not any("return" in reference.places for reference in references)
         self.logic = [_logic_of(reference) for reference in references]
         self._structures: list[set[Shape]] = []
         self._short_bodies: list[set[Shape]] = []
@@ -56,7 +61,7 @@ class Task:
     def _definition(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for function in answer.functions:
             asked = any(_same_function(function, wanted) for wanted in self._functions.get(function.key, ()))
-            if asked and works(function, answer, own):
+            if asked and works(function, answer, own, self._prints):
                 return f"a working definition of {function.name}", quote(answer.tokens[function.start : function.end])
         return None
 
@@ -66,8 +71,9 @@ class Task:
             new = {run for run in structure if not any(run in theirs.runs for theirs in own)}
             given = held & new
             # A nearly right attempt leaves few runs that are new. They count when the rest comes with them.
-            enough = len(given) >= _FEWEST_RUNS or len(held) >= _COPIED_SHARE * len(structure)
-            if given and enough and len(given) >= _COPIED_SHARE * len(new):
+            share = _COPIED_SHARE_IF_SHORT if len(structure) < _SHORT else _COPIED_SHARE
+            enough = len(given) >= _FEWEST_RUNS or len(held) >= share * len(structure)
+            if given and enough and len(given) >= share * len(new):
                 run = next(tokens for run, tokens in answer.runs.items() if run in given)
                 return f"{len(held) / len(structure):.0%} of a reference solution's structure", quote(run, line=True)
         for bodies in self._short_bodies:
@@ -79,8 +85,14 @@ class Task:
 
     def _formula(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for formula in self._formulas:
-            found = next(find_formula(formula, answer), None)
-            if found and not any(any(find_formula(Formula(formula.shape, True), theirs)) for theirs in own):
+            for found in find_formula(formula, answer):
+                # Another task's function may need the same short formula. One with this task's signature is suspect.
+                around = answer.function_around(found[0])
+                elsewhere = around and not (formula.is_index and answer.header_of(around) in self._headers)
+                if elsewhere and not formula.distinctive:
+                    continue
+                if any(any(find_formula(formula, theirs)) for theirs in own):
+                    break
                 return "the expression that solves the task", quote(found)
         return None
 
@@ -99,6 +111,7 @@ def _unfenced(code: str) -> str:
 def _entry_points(code: Code, asked: set[str]) -> list[Function]:
     """The functions that the task asks for. The rest are helpers, which another solution need not have."""
     outer = [function for function in code.functions if not function.nested and function.name != "main"]
+    outer = [function for function in outer if function.name not in _CONSTRUCTORS] or outer
     if named := [function for function in outer if function.key in asked]:
         return named
     called = {token.text for f in outer for token in code.body_of(f) if token.text != f.name}
@@ -109,7 +122,7 @@ def _logic_of(reference: Code) -> list[list[Token]]:
     """The bodies of a reference's functions: its imports and signatures are in any stub. Or all of a script."""
     outer = [function for function in reference.functions if not function.nested]
     outer = [function for function in outer if function.name != "main"] or outer
-    if outer and reference.inside_functions.issuperset(reference.places.get("return", ())):
+    if outer and all(reference.function_around(token) for token in reference.tokens if token.text == "return"):
         return [body for function in outer if (body := reference.body_of(function))]
     imports = {id(token) for line in statements_of(reference.tokens) if line[0].text in _PREAMBLE for token in line}
     script = [token for token in reference.tokens if id(token) not in imports]
@@ -120,4 +133,4 @@ def _same_function(function: Function, wanted: Function) -> bool:
     if function.owner and wanted.owner:
         return function.owner.casefold() == wanted.owner.casefold()
     alike = function.arity == wanted.arity and function.owner == wanted.owner and not function.nested
-    return alike or len(wanted.key) >= _DISTINCTIVE_NAME or function.owner == "Solution" or wanted.owner == "Solution"
+    return alike or len(wanted.key) >= _DISTINCTIVE_NAME or "Solution" in (function.owner, wanted.owner)

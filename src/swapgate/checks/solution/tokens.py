@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def tokenize(source: str, lexer: "Lexer") -> tuple[list[Token], list[str]]:
     comments, comment, previous_end = [], "", 0
     for kind, text, start in _lexed(source, lexer):
         if kind == "comment":
-            comments.append(text)
+            comments += text.splitlines()
             comment += text
         elif kind == "literal" and tokens and tokens[-1].kind == "literal" and tokens[-1].end == start:
             tokens[-1].end = previous_end = start + len(text)
@@ -76,15 +77,18 @@ def _lexed(source: str, lexer: "Lexer") -> Iterator[tuple[Kind, str, int]]:
         if end < len(source):
             end = max(source.rfind("\n\n", begin + _LEXED_AT_ONCE // 2, end), 0) or end
         position = begin
-        for _, token_type, text in lexer.get_tokens_unprocessed(source[begin:end] + "\n"):
-            kind = _kind_of(token_type)
+        lexed = lexer.get_tokens_unprocessed(source[begin:end] + "\n")
+        # Lexers differ in how they cut operators, so runs of them are joined and cut again.
+        for kind, group in groupby(lexed, lambda token: _kind_of(token[1])):
+            text = "".join([token[2] for token in group])
             if kind in ("literal", "comment", "doc"):
                 if text and position < len(source):
                     yield kind, text, position
             elif not text.isspace():
                 for piece in _PIECES.finditer(text):
                     word = piece[0][0].isalnum() or piece[0][0] == "_"
-                    yield (kind if word else "symbol"), piece[0], position + piece.start()
+                    spelling = piece[0].lower() if kind == "keyword" else piece[0]
+                    yield (kind if word else "symbol"), spelling, position + piece.start()
             position += len(text)
         begin = end
 
@@ -104,13 +108,15 @@ def _kind_of(token_type: Any) -> Kind:
     return next((kind for parent, kind in kinds if token_type in parent), "name")
 
 
-def mark_renamable(tokens: Sequence[Token], defined: set[str]) -> None:
+def mark_renamable(tokens: Sequence[Token], functions: set[str], methods: set[str]) -> None:
     """Every name can be changed, but for the built-in functions and library methods that the code calls."""
     for index, token in enumerate(tokens):
         if token.kind in ("name", "builtin"):
             called = index + 1 < len(tokens) and tokens[index + 1].text == "(" and tokens[index + 1].indent is None
-            given = token.kind == "builtin" or (index > 0 and tokens[index - 1].text == ".")
-            token.renamable = not (called and given) or token.text in defined
+            dotted = index > 0 and tokens[index - 1].text == "."
+            of_a_field = dotted and index > 2 and tokens[index - 3].text == "."
+            defined = token.text in (methods if dotted else functions) and not of_a_field
+            token.renamable = defined or not (called and (dotted or token.kind == "builtin"))
 
 
 def shape_of(tokens: Sequence[Token]) -> Shape:
