@@ -10,6 +10,9 @@ _SHAPES |= dict.fromkeys("mмμ", "rn") | {"⟦": "[[", "〚": "[[", "⟧": "]]"
 _SHAPES |= dict.fromkeys("ᅟᅠ⠀", "")
 _STYLED_LETTER = re.compile(r"(?:LATIN (?:CAPITAL )?LETTER(?: SMALL CAPITAL)?|INDICATOR SYMBOL LETTER) ([A-Z])$")
 _BRACKET = re.compile(r"(LEFT|RIGHT) .*(?:SQUARE|LENTICULAR|TORTOISE SHELL) BRACKET")
+# A tool's result is often JSON, which spells a line break or a letter as an escape.
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrtf])")
+_SIGN = re.compile(rf"{_ESCAPE.pattern}|.", re.DOTALL)
 _SHAPES_KEPT = 20_000
 
 
@@ -40,9 +43,15 @@ def _shape_of(char: str) -> str:
 _shapes = _Shapes()
 
 
+def _seen_as(text: str) -> str:
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "", text)
+    return text.translate(_shapes)
+
+
 class Marker:
     def __init__(self, text: str) -> None:
-        self._shape = shape = text.translate(_shapes)
+        self._shape = shape = _seen_as(text)
         # For each length of the marker matched so far, the length after one more character (Knuth, Morris and Pratt).
         self._next: list[dict[str, int]] = [{shape[0]: 1}]
         restart = 0
@@ -52,21 +61,21 @@ class Marker:
 
     def removed_from(self, text: str) -> str:
         """One pass. After a removal the match goes on from what came before, which undoes nesting to any depth."""
-        if self._shape not in text.translate(_shapes):
+        if self._shape not in _seen_as(text):
             return text
         kept: list[str] = []
         progress = [0]
-        for char in text:
+        for found in _SIGN.finditer(text):
             matched, seen = progress[-1], 0
-            for part in _shapes[ord(char)]:
+            for part in _seen_as(found[0]):
                 matched, seen = self._next[matched].get(part, 0), seen + 1
                 if matched == len(self._shape):
                     break
             if matched < len(self._shape):
-                kept.append(char)
+                kept.append(found[0])
                 progress.append(matched)
                 continue
             while seen < matched:
-                seen += len(_shapes[ord(kept.pop())])
+                seen += len(_seen_as(kept.pop()))
                 progress.pop()
         return "".join(kept)

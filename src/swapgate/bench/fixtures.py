@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from swapgate.agent.effects import Effects, Invocation, Outcome, as_result, run_function
+from swapgate.checks.state import holds
 from swapgate.core.programs import load_function
 from swapgate.core.spec.suite import Suite
-from swapgate.core.spec.tool import Fixture
+from swapgate.core.spec.tool import Fixture, Recorded
 
 
 def fixture_functions(suite: Suite) -> dict[str, Callable[..., Any]]:
@@ -37,11 +40,19 @@ class FixtureEffects:
             if tool.effect == "write":
                 return Outcome(f"Error: the tool {tool.name} is not available.", ok=False, ran=False)
             return await self._live.perform(invocation)
+        for recorded in fixture.by_args:
+            if holds(invocation.args, recorded.args):
+                return _fixed(recorded)
         if fixture.call:
             # A tool may have an argument of its own by this name, such as an address's state.
             if not tool.declares("state"):
                 invocation = replace(invocation, supplied=invocation.supplied | {"state": self._state})
             return await run_function(self._functions[fixture.call], invocation)
-        if fixture.error is not None:
-            return Outcome(f"Error: {fixture.error}", ok=False)
-        return Outcome(as_result(fixture.result))
+        return _fixed(fixture)
+
+
+def _fixed(fixture: Fixture | Recorded) -> Outcome:
+    if fixture.result is msgspec.UNSET:
+        problem = "no fixture for these arguments" if fixture.error is None else fixture.error
+        return Outcome(f"Error: {problem}", ok=False)
+    return Outcome(as_result(fixture.result))

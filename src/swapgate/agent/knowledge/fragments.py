@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import quote, urljoin
 
 from swapgate.agent.knowledge.html import read_html
@@ -22,8 +23,16 @@ _PIECE = re.compile(rf"(?s).{{1,{FRAGMENT_CHARS}}}(?:\n|\Z)|.{{1,{FRAGMENT_CHARS
 _ADDRESS = re.compile(r"https?://[^\s<>\"'`)\]]+")
 
 
-def cut_corpus(corpus: Mapping[str, str], base_url: str | None) -> tuple[list[Source], frozenset[str]]:
-    """Every fragment, and every link that leads to a document or is written in one."""
+class Cut(NamedTuple):
+    fragments: list[Source]
+    # Every link that leads to a document or is written in one.
+    links: frozenset[str]
+    # What each document says that it is about.
+    subjects: dict[str, str]
+
+
+def cut_corpus(corpus: Mapping[str, str], base_url: str | None) -> Cut:
+    subjects = {}
     fragments: list[Source] = []
     links: set[str] = set()
     for name, source in sorted(corpus.items()):
@@ -32,6 +41,7 @@ def cut_corpus(corpus: Mapping[str, str], base_url: str | None) -> tuple[list[So
         address = _address(path, page, base_url)
         title = page.title or next((part.heading for part in page.sections if part.level == 1), "") or path.stem
         links.update(page.links, [address], (found.rstrip(".,;:!?") for found in _ADDRESS.findall(source)))
+        subjects[name] = f"{title} {page.description}"[:LONGEST_TITLE]
         trail: list[Section] = []
         for section in page.sections:
             trail = [*(above for above in trail if above.level < section.level), section]
@@ -40,7 +50,7 @@ def cut_corpus(corpus: Mapping[str, str], base_url: str | None) -> tuple[list[So
             link = f"{address}#{section.anchor}" if section.anchor else address
             links.add(link)
             fragments += (Source(name, full_title, text, link) for text in _pieces(section.text))
-    return fragments, frozenset(links)
+    return Cut(fragments, frozenset(links), subjects)
 
 
 def _read(source: str, suffix: str) -> Page:

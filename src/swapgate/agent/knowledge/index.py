@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import islice
 
@@ -19,20 +19,27 @@ _MOST_TERMS = 24
 _MOST_MATCHES = 800
 _CANDIDATES = 30
 _TITLE_WEIGHT = 3
+# A page about workspaces beats a heading "workspaces" on a page about something else.
+_SUBJECT_BONUS = 0.5
 # BM25's usual constants.
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75
-# The share of a message's weight that a fragment must hold to be about it: in its text, or with a term in its title.
-_ENOUGH, _ENOUGH_WITH_TITLE = 0.4, 0.15
+# The share of a message's weight that a fragment must hold to be about it. Less will do with a term in its title, or
+# with two terms, and any share with three.
+_ENOUGH, _ENOUGH_WITH_MORE = 0.3, 0.15
 _ENOUGH_TERMS = 3
 # A fragment this far behind the best is padding.
 _TRAILING = 0.4
 
 
 class Index:
-    def __init__(self, fragments: Sequence[Source]) -> None:
+    def __init__(self, fragments: Sequence[Source], subjects: Mapping[str, str]) -> None:
         self._fragments = fragments
         terms = Terms()
-        self._rows = [(f" {terms.of(part.title)} ", f" {terms.of(part.text)} ") for part in fragments]
+        self._subjects = {document: f" {terms.of(subject)} " for document, subject in subjects.items()}
+        self._rows = [
+            (f"{self._subjects[part.document]}{terms.of(part.title)} ", f" {terms.of(part.text)} ")
+            for part in fragments
+        ]
         self._mean_length = sum(len(body) for _, body in self._rows) / max(len(fragments), 1)
         self._lock = threading.Lock()
         self._database = database = sqlite3.connect(":memory:", check_same_thread=False)
@@ -50,7 +57,9 @@ class Index:
         if len(query) > 2 * _QUERY_END_CHARS:
             query = f"{query[:_QUERY_END_CHARS]} {query[-_QUERY_END_CHARS:]}"
         terms = dict.fromkeys(Terms().of(query).split())
-        subject = {term for term in terms if not on_subject or not (term in SMALL_TALK or term.isdigit())}
+        subject = {
+            term for term in terms if not on_subject or not (term in SMALL_TALK or (term.isdigit() and len(term) < 3))
+        }
         known = sorted(filter(self._frequency.__contains__, terms), key=self._frequency.__getitem__)[:_MOST_TERMS]
         if subject.isdisjoint(known):
             return []
@@ -59,16 +68,17 @@ class Index:
         scored = []
         for number in self._candidates([term for term in known if term in subject], limit, cache(visible)):
             title, body = self._rows[number]
+            about = self._subjects[self._fragments[number].document]
             damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(body) / self._mean_length)
             score, held, titled = 0.0, [], False
             for term in known:
                 in_title = f" {term} " in title
                 if count := body.count(f" {term} ") / damping + _TITLE_WEIGHT * in_title:
-                    score += weights[term] * count / (count + 1)
+                    score += weights[term] * (count / (count + 1) + _SUBJECT_BONUS * (f" {term} " in about))
                     if term in subject:
                         held.append(weights[term])
                         titled |= in_title
-            enough = _ENOUGH_WITH_TITLE if titled else _ENOUGH
+            enough = _ENOUGH_WITH_MORE if titled or len(held) > 1 else _ENOUGH
             if not on_subject or len(held) >= _ENOUGH_TERMS or sum(held) >= enough * whole:
                 scored.append((-score, number))
         scored.sort()

@@ -15,12 +15,12 @@ _libraries: dict[tuple[str, str | None], "Library"] = {}
 
 class Library:
     def __init__(self, corpus: Mapping[str, str], base_url: str | None) -> None:
-        self.fragments, self.links = cut_corpus(corpus, base_url)
+        self.fragments, self.links, self._subjects = cut_corpus(corpus, base_url)
 
     @cached_property
     def index(self) -> Index:
         """Grading needs only the links, so this waits to be asked for."""
-        return Index(self.fragments)
+        return Index(self.fragments, self._subjects)
 
 
 def library_of(knowledge: Knowledge, attachments: Mapping[str, Any]) -> Library:

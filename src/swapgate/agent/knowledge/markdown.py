@@ -9,7 +9,9 @@ import yaml_rs
 
 from swapgate.agent.knowledge.sections import Page, Section
 
-_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?=[\w\"'#\[+-])(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"\A\s*(---|\+\+\+)[ \t]*\n(?=[\w\"'-]++ *[:=]|[#\[]|\1)(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE
+)
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
 _CODE = (
@@ -41,7 +43,7 @@ def read_markdown(source: str, mdx: bool) -> Page:
     if front := _FRONT_MATTER.match(source):
         source, facts = source[front.end() :], _facts(front[2], front[1])
     address = next((facts[key] for key in ("url", "permalink", "slug") if facts.get(key)), "")
-    page = Page([Section()], str(facts.get("title") or ""), str(address))
+    page = Page([Section()], str(facts.get("title") or ""), str(facts.get("description") or ""), str(address))
     _split_by_heading(_without_tags(source, mdx), page)
     return page
 

@@ -19,5 +19,6 @@ class Page:
 
     sections: list[Section]
     title: str = ""
+    description: str = ""
     address: str = ""
     links: list[str] = field(default_factory=list)

@@ -33,7 +33,9 @@ _COURTESIES = """
     получилось работает заработало попробую вопрос задать давай продолжим дальше удачи готово верно точно согласен
     thanks thank thx hi hello hey bye goodbye good morning afternoon evening night ok okay yes yeah sure great cool
     nice fine perfect awesome lot much sorry see later got understood helped help helpful works worked now question
-    ask all right sense makes
+    ask all right sense makes never mind try again one more thing wait second minute moment best bad wrong really
+    well think know let go going back done today tomorrow day time up else anything nothing something still
+    подожди секунду минуту момент пару снова опять наконец знаю думаю кажется просто совсем немного скоро позже
 """
 
 

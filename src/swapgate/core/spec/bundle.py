@@ -14,7 +14,7 @@ from swapgate.core.errors import suggest
 from swapgate.core.nested import merged
 from swapgate.core.reader import Reader
 from swapgate.core.spec.api_engine import API_ENGINES
-from swapgate.core.spec.checks import TOOL_CHECKS
+from swapgate.core.spec.checks import TOOL_CHECKS, Checks
 from swapgate.core.spec.cli_engine import CLI_ENGINES, beside_prices
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.fields import Name, Spec
@@ -56,15 +56,20 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
         for tool in self.tools:
             for needed in tool.requirements:
                 self._verify_requirement(tool, needed)
-        if self.guard and not self.has_own_tools:
-            for name in sorted(self.guard.tool_names):
-                if name not in names:
-                    raise ValueError(
-                        f"the guard checks the tool {name!r}, which is not declared. {suggest(name, names)}"
-                    )
         for checks in self.guard.due(first_turn=True) if self.guard else ():
-            if checks.only(TOOL_CHECKS).asked() and not all(engine.reports_tools for engine in self.engines):
-                raise ValueError("the guard checks tool calls, but an engine reports none. Set its `read.tool_calls`.")
+            self._verify_guard(checks)
+
+    def _verify_guard(self, checks: Checks) -> None:
+        """A check that could never pass would silence the agent, and one that could never fail would guard nothing."""
+        if not self.has_own_tools and (unknown := checks.tool_names().difference(self.tool_names)):
+            cure = suggest(min(unknown), self.tool_names)
+            raise ValueError(f"the guard checks the tool {min(unknown)!r}, which is not declared. {cure}")
+        if checks.only(TOOL_CHECKS).asked() and not all(engine.reports_tools for engine in self.engines):
+            raise ValueError("the guard checks tool calls, but an engine reports none. Set its `read.tool_calls`.")
+        if checks.max_cost is not None and any(isinstance(e, API_ENGINES) and not e.price for e in self.engines):
+            raise ValueError("the guard checks `max_cost`, but an engine has no `price`. Add it.")
+        if checks.forbid_prompt_leak and not self.prompt and isinstance(self.engine, OWN_ENGINES):
+            raise ValueError("the guard cannot see your agent's prompt leak without its text. Repeat it as `prompt`.")
 
     def _verify_requirement(self, tool: Tool, needed: Requirement) -> None:
         tools = {other.name: other for other in self.offered_tools}

@@ -1,9 +1,11 @@
 """What the server adds to a request, and what it demands of an answer."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from swapgate.core.documents import Place
+from swapgate.core.reader import Reader
 from swapgate.core.spec.checks import Checks, Filled
 from swapgate.core.spec.fields import Spec
 
@@ -22,6 +24,12 @@ class Reminders(Spec, frozen=True):
     rules: tuple[Reminder, ...] = ()
     marker: Annotated[str, msgspec.Meta(max_length=100)] = "[[platform]]"
     placement: Literal["inline", "developer"] = "inline"
+
+    @staticmethod
+    def prepare(value: Any, reader: Reader, place: Place) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("marker"), list):
+            raise reader.error((*place, "marker"), 'YAML reads brackets as a list. Put it in quotes: "[[platform]]".')
+        return value
 
     def __post_init__(self) -> None:
         if not any(char.isalnum() or "!" <= char <= "~" for char in self.marker) or self.marker.strip().isalnum():
@@ -53,10 +61,6 @@ class Guard(Spec, frozen=True):
     def safe_replies(self) -> tuple[str, ...]:
         """What is said when no answer passes. The last is for a message in Russian."""
         return (self.safe_reply,) if self.safe_reply else _DEFAULT_SAFE_REPLIES
-
-    @property
-    def tool_names(self) -> set[str]:
-        return self.checks.tool_names() | self.first_turn.tool_names()
 
     def due(self, first_turn: bool) -> tuple[Checks, ...]:
         return (self.checks, self.first_turn) if first_turn else (self.checks,)

@@ -69,13 +69,30 @@ class Tool(Spec, frozen=True):
         return content | {"headers": without_key_places(self.headers)} if self.headers else content
 
 
+class Recorded(Spec, frozen=True):
+    """What a tool returns to a call whose arguments include these."""
+
+    args: dict[str, Any] = {}
+    result: Any = msgspec.UNSET
+    error: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.result is not msgspec.UNSET) == (self.error is not None):
+            raise ValueError("an item of `by_args` takes exactly one of `result` and `error`.")
+
+
 class Fixture(Spec, frozen=True):
-    """What a tool returns on the bench: a fixed result, an error, or what a function makes of the call."""
+    """What a tool returns on the bench: a fixed result, an error, or what a function makes of the call.
+
+    The first of `by_args` that fits the call answers before any of those.
+    """
 
     result: Any = msgspec.UNSET
     error: str | None = None
     call: Function | None = None
+    by_args: tuple[Recorded, ...] = ()
 
     def __post_init__(self) -> None:
-        if (self.result is not msgspec.UNSET) + (self.error is not None) + (self.call is not None) != 1:
+        given = (self.result is not msgspec.UNSET) + (self.error is not None) + (self.call is not None)
+        if given > 1 or not (given or self.by_args):
             raise ValueError("a fixture takes exactly one of `result`, `error` and `call`.")
