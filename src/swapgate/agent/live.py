@@ -81,10 +81,8 @@ class LiveTurns:
 
     async def remember(self, conversation: str, note: str) -> None:
         """Keep a note, which goes with every later turn, to whichever engine answers."""
-        if not (note := note.strip()):
-            raise BadInput("There is nothing to remember. Write the note after /remember.")
         async with self.queue.hold(verified_id(conversation)):
-            notes = list(dict.fromkeys((*await asyncio.to_thread(notes_of, self.store, conversation), note)))
+            notes = list(dict.fromkeys((*await asyncio.to_thread(notes_of, self.store, conversation), note.strip())))
             verify_notes(notes)
             await asyncio.to_thread(set_notes, self.store, conversation, notes)
 

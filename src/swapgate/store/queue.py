@@ -8,18 +8,20 @@ import asyncio
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import BigInteger, Column, Double, Integer, String, Table, bindparam, select, text
 
 from swapgate.store.database import Store
 from swapgate.store.presence import Presence, is_alive
 from swapgate.store.schema import metadata
+
+T = TypeVar("T")
 
 tickets = Table(
     "tickets",
@@ -95,8 +97,8 @@ class ConversationQueue:
         if self._settling:
             self._settling.cancel()
             await asyncio.wait([self._settling])
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._presence.release)
         self._thread.shutdown()
+        self._presence.release()
 
     def _wake(self) -> None:
         self._changed.set()
@@ -154,6 +156,16 @@ class ConversationQueue:
             line = connection.execute(_IN_LINE, {"names": names}).all() if names else []
         dead = _remove_dead(store, {row.presence for row in line} - {self._presence.id})
         return set({row.conversation: row.id for row in reversed(line) if row.presence not in dead}.values())
+
+
+async def while_holding(store: Store, conversation: str, work: Callable[[], T]) -> T:
+    """Do one piece of blocking work on a conversation, between its turns."""
+    queue = ConversationQueue(store)
+    try:
+        async with queue.hold(conversation):
+            return await asyncio.to_thread(work)
+    finally:
+        await queue.close()
 
 
 def _remove_dead(store: Store, presences: Collection[str]) -> set[str]:
