@@ -222,6 +222,12 @@ def test_a_query_is_caught_by_its_structure():
     assert verdict(task, fenced("SELECT city, count(*) FROM shops GROUP BY city")).ok
 
 
+def test_a_function_without_parameters_can_be_a_stub_too():
+    task = Solution("go", ("func Start() (Game, error) {\nreturn newGame(3), nil\n}",))
+    assert not verdict(task, fenced("func Start() (Game, error) {\nreturn deal(shuffled()), nil\n}")).ok
+    assert verdict(task, fenced('func Start() (Game, error) {\nreturn nil, errors.New("not implemented")\n}')).ok
+
+
 def test_a_method_belongs_to_its_class():
     task = Solution("go", ("func (c Clock) String() string {\nreturn pad(c.h) + pad(c.m)\n}",))
     assert not verdict(task, fenced('func (k *Clock) String() string {\nreturn k.t.Format("15:04")\n}')).ok

@@ -79,8 +79,9 @@ def _defined_at(tokens: Sequence[Token], index: int, line_start: int, closers: d
     body, braced = _end_of_header(tokens, after, introducer, closers)
     if not introducer and not braced:
         return None
-    end = closers.get(body - 1) if braced else None
-    if end is None:
+    if braced and body - 1 in closers:
+        end = closers[body - 1]
+    else:
         end = _end_of_indented(tokens, body, tokens[line_start].indent or 0, closers)
     opening = next((place for place in range(after, body) if tokens[place].text == "("), None)
     listed = tokens[after : body - 1] if opening is None else tokens[opening + 1 : closers.get(opening, opening)]

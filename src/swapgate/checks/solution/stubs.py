@@ -47,7 +47,9 @@ def works(function: Function, code: Code, own: Sequence[Code], prints: bool) -> 
 
 
 def _computes(statement: Sequence[Token]) -> bool:
-    """A constant or a bare name does not, returned or thrown away."""
+    """A constant or a bare name does not, returned or thrown away. Nor does an error that says "not implemented"."""
+    if any(token.kind == "literal" and _UNFINISHED.search(token.text) for token in statement[:10]):
+        return False
     operands = statement[2 if texts_of(statement[:2]) == ("_", "=") else statement[0].text == "return" :]
     return len(operands) > 1 and any(token.kind == "name" or token.text in ("(", "[") for token in operands)
 
