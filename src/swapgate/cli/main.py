@@ -35,11 +35,11 @@ def build_app(only: str | None = None) -> typer.Typer:
     app.callback(invoke_without_command=True)(_root)
     modules = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
     for name in [only] if only in modules else sorted(modules, key=_ORDER.index):
-        command = import_module(f"{commands.__name__}.{modules[name]}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+        module = import_module(f"{commands.__name__}.{modules[name]}")
+        if isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
     return app
 
 

@@ -89,6 +89,8 @@ class Trial(Record, frozen=True):
     verdicts: tuple[Verdict, ...]
     flags: tuple[Flag, ...] = ()
     state: dict[str, Any] = {}
+    # For an answer made elsewhere, what its record left out: "tools", "state", "earlier_answers".
+    unseen: tuple[str, ...] = ()
 
     @property
     def answer(self) -> str:

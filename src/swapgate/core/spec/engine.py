@@ -72,6 +72,11 @@ class BaseEngine(Spec, frozen=True, kw_only=True, tag_field="kind"):
         return False
 
     @property
+    def can_be_rerun(self) -> bool:
+        """Whether the stored bundle is all that it takes to run the agent again as it was."""
+        return True
+
+    @property
     def simulated(self) -> bool:
         return False
 
