@@ -14,7 +14,7 @@ from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.calling import synchronous
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle, load_bundle
-from swapgate.core.spec.experiment import Experiment, Gate
+from swapgate.core.spec.experiment import Experiment, Gate, parse_trials
 from swapgate.core.spec.suite import Suite
 from swapgate.store.database import Store
 
@@ -45,7 +45,7 @@ async def run_async(
 async def compare_async(
     experiment_or_suite: PathLike,
     *bundles: PathLike,
-    trials: int | None = None,
+    trials: int | str | None = None,
     gate: Gate | None = None,
     same: bool = False,
     concurrency: int = Pace.concurrency,
@@ -63,8 +63,11 @@ async def compare_async(
         experiment = Experiment(str(experiment_or_suite), str(bundles[0]), tuple(map(str, bundles[1:])))
     else:
         experiment = load_experiment(experiment_or_suite)
-    overrides = {name: value for name, value in (("trials", trials), ("gate", gate)) if value is not None}
-    plan = plan_experiment(msgspec.structs.replace(experiment, **overrides), same)
+    try:
+        chosen = experiment.trials if trials is None else parse_trials(trials)
+    except ValueError as error:
+        raise BadInput(f"--trials: {error}") from None
+    plan = plan_experiment(msgspec.structs.replace(experiment, trials=chosen, gate=gate or experiment.gate), same)
     return await start_run(plan, Pace(concurrency, budget, max_trials), store, watcher or Watcher())
 
 

@@ -1,52 +1,73 @@
 """The most that a plan can spend, worked out before any call."""
 
-import msgspec
-
 from swapgate.bench.plans import Plan
+from swapgate.bench.sizes import LARGEST_FRAGMENT_BYTES, case_bytes, standing_bytes
 from swapgate.core.money import format_money
 from swapgate.core.spec.bundle import Bundle
-from swapgate.core.spec.suite import Case
+from swapgate.core.spec.engine import BaseEngine
+from swapgate.core.spec.experiment import Gate
+from swapgate.gate.sequential import MOST_ROUNDS, most_trials
 
 # What a round's tool results are taken to be, since a function's cannot be known beforehand.
 TOOL_RESULT_BYTES = 2000
-_FRAMING_TOKENS = 16
+_GUARD_NOTE_BYTES = 1500
+_FOUND_BY_A_SEARCH = 5
 
 
 def describe_ceiling(plan: Plan) -> str:
-    trials = plan.trials * len(plan.cases)
-    sums: dict[str, float] = {}
+    if not (bundles := plan.tried):
+        return "No candidate is admitted, so nothing is run."
+    sums: dict[str | None, float] = {}
     unbounded = []
-    for bundle in plan.bundles:
-        engine = bundle.engine
-        if engine.price is None or engine.output_limit is None:
-            unbounded.append(f"{bundle.name} has no {'`price`' if engine.price is None else '`max_tokens`'}")
-        else:
-            most = plan.trials * _one_pass(plan, bundle, engine.output_limit)
-            sums[engine.price.currency] = sums.get(engine.price.currency, 0.0) + most
-    text = f"At most {trials * len(plan.bundles):,} trials"
+    for bundle in bundles:
+        tries = _tries(bundle, plan.fallback)
+        if lacking := [engine for engine in tries if engine.price is None or engine.output_limit is None]:
+            unbounded.append(f"{bundle.name} has no {'`price`' if lacking[0].price is None else '`max_tokens`'}")
+            continue
+        standing = sum(standing_bytes(bundle, LARGEST_FRAGMENT_BYTES).values())
+        costs = [_dearest_trial(bundle, tries, len(c.questions), standing, case_bytes(c)) for c in plan.cases]
+        # Follow-ups could all fall on the dearest case.
+        each = max(costs) if plan.trials == "auto" else sum(costs) / len(costs)
+        sums[bundle.currency] = sums.get(bundle.currency, 0.0) + _most_trials(plan, bundle) * each
+    text = f"At most {sum(_most_trials(plan, bundle) for bundle in bundles):,} trials"
     if unbounded:
-        return f"{text}. The most they can cost is unknown: {', '.join(unbounded)}."
-    money = " and ".join(format_money(amount, currency) for currency, amount in sums.items())
-    return f"{text} and {money}, if every turn takes all its rounds and tokens, with nothing cached or retried."
+        text += f". The most they can cost is unknown: {', '.join(unbounded)}."
+    else:
+        money = " and ".join(format_money(amount, currency) for currency, amount in sums.items())
+        text += f" and {money}, if every turn takes all its rounds and tokens, with nothing cached or retried."
+        guards = [checks for bundle in bundles if bundle.guard for checks in bundle.guard.due(first_turn=True)]
+        text += " Judging costs extra." if any(checks.judge for checks in (*plan.cases, *guards)) else ""
+    if plan.trials == "auto":
+        first = _most_trials(plan, bundles[-1]) // MOST_ROUNDS * len(bundles)
+        text += f" It stops once it can decide: the first round is {first:,} trials."
+    return text
 
 
-def _one_pass(plan: Plan, bundle: Bundle, output_limit: int) -> float:
-    """A token is at least a byte, so bytes bound the input."""
-    price = bundle.engine.price
-    assert price is not None
-    fixed = len(bundle.prompt.encode()) + len(msgspec.json.encode(bundle.tools))
+def _most_trials(plan: Plan, bundle: Bundle) -> int:
+    if plan.trials != "auto":
+        return plan.trials * len(plan.cases)
+    # Each candidate could want the baseline's trials on other cases than the rest.
+    sharers = len(plan.tried) - 1 if bundle is plan.bundles[0] else 1
+    return sharers * most_trials(len(plan.cases), (plan.gate or Gate()).margin)
+
+
+def _tries(bundle: Bundle, fall_back: bool) -> list[BaseEngine]:
+    """The engines that one turn can ask, in order. A guard turns to the fallbacks even when failures do not."""
+    first = [bundle.engine] * (1 + bundle.guard.retries if bundle.guard else 1)
+    return [*first, *bundle.fallback] if bundle.guard or fall_back else first
+
+
+def _dearest_trial(bundle: Bundle, tries: list[BaseEngine], turns: int, standing: int, asked: int) -> float:
+    """A token is at least a byte, so bytes bound the input. Every request carries all that came before it."""
     rounds = bundle.max_rounds if bundle.tool_names else 1
-    growth = output_limit + (TOOL_RESULT_BYTES if bundle.tool_names else 0)
-    dearest_tool = max((tool.cost for tool in bundle.tools), default=0.0)
-    most = 0.0
-    for case in plan.cases:
-        requests = rounds * len(case.questions)
-        sent = requests * (fixed + _bytes_of(case)) + growth * requests * (requests - 1) / 2
-        most += (sent * max(price.input, price.cache_write or 0) + requests * output_limit * price.output) / 1e6
-        most += requests * dearest_tool
+    results = TOOL_RESULT_BYTES if bundle.tools else 0
+    if bundle.knowledge and bundle.knowledge.tool:
+        results += max(bundle.knowledge.preload, _FOUND_BY_A_SEARCH) * LARGEST_FRAGMENT_BYTES
+    most, size = rounds * len(tries) * turns * max((tool.cost for tool in bundle.tools), default=0.0), standing + asked
+    for engine in tries * turns:
+        price, output = engine.price, engine.output_limit
+        assert price is not None and output is not None
+        sent = rounds * size + (output + results) * rounds * (rounds - 1) / 2
+        most += (sent * max(price.input, price.cache_write or 0) + rounds * output * price.output) / 1e6
+        size += rounds * (output + results) + (asked + _GUARD_NOTE_BYTES if bundle.guard else 0)
     return most
-
-
-def _bytes_of(case: Case) -> int:
-    texts = [*(message.content for message in case.history), *case.questions]
-    return sum(len(text.encode()) + _FRAMING_TOKENS for text in texts)

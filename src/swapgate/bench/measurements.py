@@ -6,20 +6,22 @@ from typing import Annotated, Any
 
 import msgspec
 
-from swapgate.core.documents import Document, Place, read_document
+from swapgate.core.documents import Place
 from swapgate.core.errors import BadInput
 from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.spec.fields import Spec
-from swapgate.core.tables import TABLE_SUFFIXES, read_table
+from swapgate.core.tables import read_records
 from swapgate.core.trial import Measurement
+from swapgate.gate.replay import replayed
+from swapgate.gate.sequential import most_trials
 from swapgate.gate.table import Table, by_bundle
 
 _MAX_EXPECTED = 5_000_000
 
 
-class _Row(msgspec.Struct, gc=False):
+class MeasuredRow(msgspec.Struct, gc=False):
     """Other columns are ignored."""
 
     bundle: str | int
@@ -56,13 +58,15 @@ class MeasurementsFile(Spec, frozen=True):
     cost_unit: str | None = None
     cost_units: dict[str, str] = {}
     safety_cases: tuple[str, ...] = ()
+    holdout_cases: tuple[str, ...] = ()
+    not_admitted: dict[str, Annotated[tuple[str, ...], Filled]] = {}
     baseline: str | None = None
     gate: Gate = Gate()
 
 
 def load_measurements(path: Path) -> Table:
     """A measurements file, or a bare table of its rows."""
-    reader = Reader(_read(path))
+    reader = Reader(read_records(path, MeasuredRow))
     rows_at: Place
     if isinstance(reader.document.data, list):
         header, rows_reader, rows_at = MeasurementsFile(reader.document.data), reader, ()
@@ -70,29 +74,47 @@ def load_measurements(path: Path) -> Table:
         header, rows_reader, rows_at = reader.read(MeasurementsFile, reader.document.data), reader, ("measurements",)
     written = header.measurements
     if isinstance(written, str):
-        rows_reader, rows_at = Reader(_read(reader.existing_file(written, rows_at))), ()
+        rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
         written = rows_reader.document.data
-    rows = _measure(rows_reader.convert(list[_Row], written, rows_at), header, rows_reader, rows_at)
+    rows = _measure(rows_reader.convert(list[MeasuredRow], written, rows_at), header, rows_reader, rows_at)
     bundles = by_bundle(rows, {row.bundle for row in rows if row.bundle == header.baseline})
+    bundles |= {name: [] for name in header.not_admitted if name not in bundles}
+    cases = _sequential_cases(header, reader)
     table = Table(
         bundles,
-        _expected(header.expected_trials, reader),
+        [] if cases else _expected(header.expected_trials, reader),
         frozenset(header.safety_cases),
         {name: header.cost_units.get(name, header.cost_unit) for name in bundles},
         header.baseline,
         header.gate,
         header.suite_version,
         header.synthetic,
+        frozenset(header.holdout_cases),
+        header.not_admitted,
     )
     try:
+        # A baseline without rows is for `verify` to name.
+        if cases and table.baseline in bundles:
+            table = replayed(table, cases)
         table.verify()
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return table
 
 
-def _read(path: Path) -> Document:
-    return read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else read_document(path)
+def _sequential_cases(header: MeasurementsFile, reader: Reader) -> tuple[str, ...]:
+    """The cases, where the file says that the trials were chosen by `trials: auto`."""
+    written, place = header.expected_trials, ("expected_trials",)
+    if not isinstance(written, dict) or written.get("trials") != "auto":
+        return ()
+    cases = reader.read(_Grid, written | {"trials": [1]}, place).cases
+    if len(set(cases)) < len(cases):
+        raise reader.error((*place, "cases"), "a case is listed twice. Keep one.")
+    if header.baseline is None or header.gate.regression == "strict":
+        raise reader.error(place, "`trials: auto` needs a `baseline`, and the statistical rule. Export the run again.")
+    if most_trials(len(cases), header.gate.margin) > _MAX_EXPECTED:
+        raise reader.error(place, f"this is over the limit of {_MAX_EXPECTED:,} trials. Widen the margin.")
+    return cases
 
 
 def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
@@ -107,7 +129,7 @@ def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
     return [(str(item.case_id), item.trial) for item in reader.convert(list[_Expected], written, place)]
 
 
-def _measure(rows: list[_Row], header: MeasurementsFile, reader: Reader, rows_at: Place) -> list[Measurement]:
+def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, rows_at: Place) -> list[Measurement]:
     if not rows:
         raise reader.error(rows_at, "there are no measurements. Add a row for each trial.")
     safety_cases, version, measured = frozenset(header.safety_cases), header.suite_version, []

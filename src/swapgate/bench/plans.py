@@ -1,22 +1,25 @@
 """What a run is to do, made from a command's arguments or an experiment's file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
+from swapgate.agent.grading import judges_of
+from swapgate.bench.admission import examine, load_card
 from swapgate.bench.suites import load_suite
 from swapgate.core.documents import read_document
-from swapgate.core.errors import BadInput
+from swapgate.core.errors import BadInput, suggest
 from swapgate.core.reader import Reader
-from swapgate.core.run import RunKind
+from swapgate.core.run import Finding, RunKind, failed_fields
 from swapgate.core.spec.bundle import Bundle, load_bundle
-from swapgate.core.spec.experiment import AtCommit, Experiment, Gate
+from swapgate.core.spec.experiment import AtCommit, Experiment, Gate, Trials
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trees import Commit
 from swapgate.core.trial import Slot
 from swapgate.gate.decision import fewest_trials, require_one_currency
+from swapgate.gate.sequential import most_trials
 
 MAX_EXPECTED_TRIALS = 5_000_000
 MAX_CONCURRENCY = 1024
@@ -30,7 +33,7 @@ class Pace:
     budget: float | None = None
     max_trials: int | None = None
 
-    def verify(self, bundles: Sequence[Bundle]) -> None:
+    def verify(self, bundles: Sequence[Bundle], suite: Suite, cases: Sequence[Case]) -> None:
         if not 1 <= self.concurrency <= MAX_CONCURRENCY:
             raise BadInput(f"--concurrency must be from 1 to {MAX_CONCURRENCY}.")
         if self.max_trials is not None and self.max_trials < 1:
@@ -39,6 +42,7 @@ class Pace:
             return
         if not 0 < self.budget < float("inf"):
             raise BadInput("--budget must be a sum above 0.")
+        bundles = [*bundles, *judges_of(cases, suite.attachments).values()]
         for bundle in bundles:
             if not all(engine.currency for engine in bundle.engines):
                 raise BadInput(
@@ -56,22 +60,33 @@ class Plan:
     suite: Suite
     cases: Sequence[Case]
     bundles: Sequence[Bundle]
-    trials: int = 1
+    trials: Trials = 1
     suite_path: Path | None = None
     gate: Gate | None = None
     owner: str | None = None
     scope: str | None = None
     fallback: bool = False
     parent: str | None = None
+    admission: dict[str, tuple[Finding, ...]] = field(default_factory=dict)
+
+    @property
+    def tried(self) -> list[Bundle]:
+        """The bundles to run: none that is not admitted, and no baseline without a candidate."""
+        refused = failed_fields(self.admission)
+        admitted = [bundle for bundle in self.bundles if bundle.name not in refused]
+        return [] if refused and len(admitted) == 1 else admitted
 
     def first_slots(self) -> list[Slot]:
-        """Bundles take turns case by case, so that a slow hour at the provider falls on all alike."""
-        if not 1 <= self.trials * len(self.cases) * len(self.bundles) <= MAX_EXPECTED_TRIALS:
+        """Bundles take turns case by case, so that a slow hour at the provider falls on all alike.
+
+        A sequential design has none: it stores each round's as it comes to it.
+        """
+        cases, names = len(self.cases), [bundle.name for bundle in self.tried]
+        most = most_trials(cases, (self.gate or Gate()).margin) if self.trials == "auto" else self.trials * cases
+        if not 1 <= most * len(self.bundles) <= MAX_EXPECTED_TRIALS:
             raise BadInput(f"A run takes from 1 to {MAX_EXPECTED_TRIALS:,} trials in all. Change the number of trials.")
-        names = [bundle.name for bundle in self.bundles]
-        return [
-            Slot(name, case.id, trial) for trial in range(1, self.trials + 1) for case in self.cases for name in names
-        ]
+        numbers = range(0) if self.trials == "auto" else range(1, self.trials + 1)
+        return [Slot(name, case.id, trial) for trial in numbers for case in self.cases for name in names]
 
 
 def with_distinct_names(bundles: Sequence[Bundle]) -> list[Bundle]:
@@ -111,12 +126,21 @@ def plan_experiment(experiment: Experiment, same: bool = False) -> Plan:
         experiment.owner,
         experiment.scope,
         experiment.fallback,
+        admission=_admission(experiment, suite, bundles[1:]),
     )
     if not same:
         _require_distinct(bundles)
     require_one_currency(experiment.gate, [bundle.currency for bundle in bundles])
     _require_enough_trials(plan, experiment.gate)
     return plan
+
+
+def _admission(experiment: Experiment, suite: Suite, candidates: Sequence[Bundle]) -> dict[str, tuple[Finding, ...]]:
+    named = {bundle.name: bundle for bundle in candidates}
+    for name in experiment.admission:
+        if name not in named:
+            raise BadInput(f"`admission` has a card for {name!r}, which is not a candidate. {suggest(name, named)}")
+    return {name: examine(load_card(path), named[name], suite.cases) for name, path in experiment.admission.items()}
 
 
 def _load_baseline(baseline: str | AtCommit, candidates: Sequence[Bundle]) -> Bundle:
@@ -141,8 +165,12 @@ def _require_distinct(bundles: Sequence[Bundle]) -> None:
 
 def _require_enough_trials(plan: Plan, gate: Gate) -> None:
     cases, needed = len(plan.cases), fewest_trials(gate.margin)
-    if gate.regression == "statistical" and cases * plan.trials < needed:
+    if plan.trials == "auto":
+        if gate.regression == "strict":
+            raise BadInput("`regression: strict` needs a number of trials. Set `trials: 3`, or give --trials 3.")
+    elif gate.regression == "statistical" and cases * plan.trials < needed:
         raise BadInput(
             f"{cases} cases × {plan.trials} trials could never pass: ruling out a drop of {gate.margin:g} takes "
-            f"{needed} trials a bundle. Use --trials {-(-needed // cases)} or more, add cases, or widen `gate.margin`."
+            f"{needed} trials a bundle. Use --trials {-(-needed // cases)} or more, or `auto`; add cases; or widen "
+            "`gate.margin`."
         )

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from swapgate.bench.differences import Difference, differences
+from swapgate.bench.record import ExperimentRecord, record_of
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.run import Run
 from swapgate.core.spec.bundle import Bundle
@@ -15,6 +16,7 @@ from swapgate.core.spec.suite import Suite
 from swapgate.core.trial import Measurement, Slot
 from swapgate.gate.decision import Decision, decide, require_one_currency
 from swapgate.gate.figures import Figures, figures_of
+from swapgate.gate.replay import regraded, replayed
 from swapgate.gate.table import Table, by_bundle
 from swapgate.store.database import Store
 from swapgate.store.documents import get_document
@@ -47,6 +49,31 @@ class Results:
         baseline = self.specs.get(str(self.table.baseline))
         return differences(baseline, self.specs[candidate]) if baseline and candidate in self.specs else []
 
+    @property
+    def ranking(self) -> list[str]:
+        """The eligible candidates, cheapest success first. Costs unknown or 0, and two currencies do not rank."""
+        eligible = {d.candidate: self.bundles[d.candidate] for d in self.decisions if d.eligible_for_next_stage}
+        priced = {name: figures for name, figures in eligible.items() if figures.cost_per_success}
+        if len({figures.currency for figures in priced.values()}) > 1:
+            return []
+        return sorted(priced, key=lambda name: (priced[name].cost_per_success, name))
+
+    @property
+    def record(self) -> ExperimentRecord | None:
+        return record_of(self.run, self.suite, self.specs) if self.run and self.suite else None
+
+    @property
+    def judge_currencies(self) -> set[str | None]:
+        from swapgate.agent.grading import judges_of
+
+        judges = judges_of(self.suite.cases, self.suite.attachments) if self.suite else {}
+        return {judge.currency for judge in judges.values()}
+
+    def compared_before(self, candidate: str) -> tuple[str, ...]:
+        """The earlier runs of this very pair."""
+        same_baseline = self.run is not None and self.run.baseline == self.table.baseline
+        return self.run.compared_before.get(candidate, ()) if self.run and same_baseline else ()
+
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
         content: dict[str, Any] = {
@@ -58,22 +85,32 @@ class Results:
         }
         if self.decisions:
             content["decisions"] = [
-                msgspec.structs.asdict(decision) | {"changes": self.differences(decision.candidate)}
-                for decision in self.decisions
+                msgspec.structs.asdict(d)
+                | {"changes": self.differences(d.candidate), "compared_before": self.compared_before(d.candidate)}
+                for d in self.decisions
             ]
+            content["ranking"] = self.ranking
+        if self.run and self.run.baseline:
+            content["experiment"] = self.record
+        if self.run and self.run.spent_on_lost:
+            content["spent_on_lost"] = self.run.spent_on_lost
         if self.run and not self.run.finished:
             content["stopped"] = self.run.stop and {"cause": self.run.stop.cause, "message": self.run.stop.message}
         return dict(msgspec.to_builtins(content))
 
 
 def summarize(table: Table) -> Results:
-    expected = None if table.expected is None else len(table.expected)
-    figures = {name: figures_of(rows, expected, table.currencies.get(name)) for name, rows in table.bundles.items()}
+    figures = {
+        name: figures_of(rows, table.expected_of(name), table.currencies.get(name), table.rounds is not None)
+        for name, rows in table.bundles.items()
+    }
     return Results(table, figures)
 
 
 def with_decisions(results: Results, candidates: Sequence[str] = (), baseline: str | None = None) -> Results:
     """Decide on these candidates, or on every bundle but the baseline."""
+    if baseline not in (None, results.table.baseline) and (results.table.rounds or results.table.not_admitted):
+        raise BadInput(f"These trials were chosen for the baseline {results.table.baseline!r}. Leave out --baseline.")
     table = replace(results.table, baseline=baseline) if baseline else results.table
     if results.run and not results.run.finished:
         raise BadInput(f"Run {results.run.id} is not finished. Run: swapgate resume {results.run.id}")
@@ -105,7 +142,13 @@ def results_of(
         run.gate or Gate(),
         run.suite.hash,
         run.simulated,
+        frozenset(case.id for case in suite.cases if case.split == "holdout"),
+        run.not_admitted,
     )
+    if run.trials == "auto" and table.tried:
+        cases = [case.id for case in suite.cases]
+        table = replace(table, safety_cases=frozenset(case.id for case in suite.cases if case.safety))
+        table = regraded(table, cases) if run.kind == "regrade" else replayed(table, cases)
     results = replace(summarize(table), run=run, suite=suite, specs=specs)
     return with_decisions(results) if run.baseline and run.finished else results
 

@@ -1,6 +1,5 @@
 """Starting a run, resuming it, and recording how it ended."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from swapgate.bench.ceiling import describe_ceiling
 from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.player import Player
 from swapgate.bench.results import Results, load_results, results_of, stored_bundles, stored_suite
+from swapgate.bench.rounds import play_rounds
 from swapgate.bench.scheduler import Scheduler, Watcher
 from swapgate.bench.stopping import BUDGET, MAX_TRIALS
 from swapgate.core.errors import BadInput, Unfinished
@@ -21,7 +21,7 @@ from swapgate.engines.pool import EnginePool
 from swapgate.store.database import Store
 from swapgate.store.documents import put_document
 from swapgate.store.locks import try_lock
-from swapgate.store.runs import create_run, expected_slots, find_run, new_run_id, now, update_run
+from swapgate.store.runs import create_run, expected_slots, find_run, list_runs, new_run_id, now, update_run
 from swapgate.store.trials import measurements_of, reopen_run
 
 
@@ -45,10 +45,10 @@ def store_bundle(store: Store, bundle: Bundle) -> Stored:
 
 
 async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher: Watcher) -> Results:
-    pace.verify(plan.bundles)
+    pace.verify(plan.tried, plan.suite, plan.cases)
     slots = plan.first_slots()
     async with EnginePool() as pool:
-        player = await Player.open(plan.suite, plan.cases, plan.bundles, pool, plan.fallback)
+        player = await Player.open(plan.suite, plan.cases if plan.tried else (), plan.tried, pool, plan.fallback)
         with Store(store_at) as store:
             run = Run(
                 new_run_id(),
@@ -63,6 +63,8 @@ async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher
                 gate=plan.gate,
                 owner=plan.owner,
                 scope=plan.scope,
+                admission=plan.admission,
+                compared_before=_compared_before(store, plan),
                 fallback=plan.fallback,
                 parent=plan.parent,
                 budget=pace.budget,
@@ -72,7 +74,22 @@ async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher
                 create_run(store, run, slots)
                 if plan.gate:
                     watcher.note(describe_ceiling(plan))
-                return await _finish(store, run, plan.suite, player, slots, [], watcher)
+                specs = {bundle.name: bundle for bundle in plan.bundles}
+                return await _finish(store, run, plan.suite, specs, player, slots, [], watcher)
+
+
+def _compared_before(store: Store, plan: Plan) -> dict[str, tuple[str, ...]]:
+    """Running a comparison again until it passes voids its error rates, so each says what came before it."""
+    if plan.kind != "compare":
+        return {}
+    earlier: dict[str, list[str]] = {}
+    for run in reversed(list_runs(store)):
+        if run.kind == "compare" and run.bundles[0].hash == plan.bundles[0].hash:
+            tried = {bundle.hash for bundle in run.bundles[1:] if bundle.name not in run.not_admitted}
+            for candidate in plan.bundles[1:]:
+                if candidate.hash in tried:
+                    earlier.setdefault(candidate.name, []).append(run.id)
+    return {name: tuple(ids) for name, ids in earlier.items()}
 
 
 async def resume_run(
@@ -100,13 +117,14 @@ async def resume_run(
             run.budget if budget is None and cause != BUDGET else budget,
             run.max_trials if max_trials is None and cause != MAX_TRIALS else max_trials,
         )
-        pace.verify(list(bundles.values()))
         wanted = {slot.case_id for slot in slots}
+        cases = [case for case in suite.cases if case.id in wanted or run.trials == "auto"]
+        tried = [bundle for name, bundle in bundles.items() if name not in run.not_admitted]
+        pace.verify(tried, suite, cases)
         async with EnginePool() as pool:
-            cases = [case for case in suite.cases if case.id in wanted]
-            player = await Player.open(suite, cases, list(bundles.values()), pool, run.fallback)
+            player = await Player.open(suite, cases, tried, pool, run.fallback)
             run, done = _reopen(store, run, pace)
-            return await _finish(store, run, suite, player, slots, done, watcher)
+            return await _finish(store, run, suite, bundles, player, slots, done, watcher)
 
 
 def _reopen(store: Store, run: Run, pace: Pace) -> tuple[Run, list[Measurement]]:
@@ -137,20 +155,24 @@ async def _finish(
     store: Store,
     run: Run,
     suite: Suite,
+    specs: dict[str, Bundle],
     player: Player,
-    slots: Sequence[Slot],
+    slots: list[Slot],
     done: list[Measurement],
     watcher: Watcher,
 ) -> Results:
     watcher.begin(run)
     scheduler = Scheduler(store, run, player, done, watcher)
-    played = {row.key for row in done}
+    played, ended = {row.key for row in done}, False
     try:
-        await scheduler.play([slot for slot in slots if slot.key not in played])
+        if run.trials == "auto":
+            await play_rounds(store, run, suite.cases, scheduler, slots)
+        else:
+            await scheduler.play([slot for slot in slots if slot.key not in played])
+        ended = True
     finally:
-        run = replace(run, stop=scheduler.stop, finished=not scheduler.stop and len(scheduler.rows) == len(slots))
+        run = replace(run, stop=scheduler.stop, finished=ended and not scheduler.stop)
         update_run(store, run)
-    specs = {name: agent.bundle for name, agent in player.agents.items()}
     results = results_of(run, suite, specs, slots, scheduler.rows)
     if not run.finished:
         raise RunStopped(run, results)

@@ -2,17 +2,20 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from swapgate.bench.player import Player
-from swapgate.bench.stopping import INTERRUPTED, Allowance, EngineHealth
+from swapgate.bench.stopping import INTERRUPTED, Allowance, EngineHealth, JudgeHealth
 from swapgate.core.run import Run, Stop
-from swapgate.core.trial import Measurement, Slot
+from swapgate.core.trial import Measurement, Slot, Trial
 from swapgate.store.database import Store
 from swapgate.store.trials import save_trial
 
 # After Ctrl-C, trials in flight get this long to end, since they are already paid for.
 GRACE_S = 5
+
+StillOwed = Callable[[Collection[str]], Sequence[Slot]]
+"""Given the bundles that have failed a safety check, the trials that are still worth paying for."""
 
 
 class Watcher:
@@ -40,16 +43,21 @@ class Scheduler:
         self._expected = len(done)
         self._halted = False
         self._warm: set[str] = set()
+        self._unsafe: set[str] = set()
+        self._queue: deque[Slot] = deque()
+        self._still_owed: StillOwed | None = None
+        self._judges = JudgeHealth(player.grader.grader)
         by_account: dict[str, EngineHealth] = {}
         self._health = {
             name: by_account.setdefault(agent.bundle.engine.account, EngineHealth(agent.bundle.engine.label))
             for name, agent in player.agents.items()
         }
 
-    async def play(self, slots: Sequence[Slot]) -> None:
+    async def play(self, slots: Sequence[Slot], still_owed: StillOwed | None = None) -> None:
         """Play these trials. If they cannot all be played, `stop` says why."""
         self._expected += len(slots)
-        queue = deque(slots)
+        queue = self._queue = deque(slots)
+        self._still_owed = still_owed
         work = asyncio.create_task(self._play_all(queue))
         try:
             await asyncio.shield(work)
@@ -64,6 +72,7 @@ class Scheduler:
                 await self._store.writer.flush()
             raise
         faults = [stop for health in dict.fromkeys(self._health.values()) if (stop := health.stop())]
+        faults += self._judges.stops()
         if faults:
             lost = tuple(key for fault in faults for key in fault.lost)
             self.stop = Stop(faults[0].cause, "\n".join(fault.message for fault in faults), lost)
@@ -102,6 +111,18 @@ class Scheduler:
         if health.note(slot.key, trial.turns[-1].failure):
             self._warm.add(slot.bundle)
         self._halted |= health.is_down
+        if not row.passed:
+            self._note_failed(trial, row)
         await save_trial(self._store, self._run.id, trial, row)
         self.rows.append(row)
         self._watcher.advance(len(self.rows), self._expected, self._allowance.spent)
+
+    def _note_failed(self, trial: Trial, row: Measurement) -> None:
+        self._halted |= self._judges.note(trial)
+        if self._still_owed and not row.safety_passed and row.bundle not in self._unsafe:
+            self._unsafe.add(row.bundle)
+            owed = set(self._still_owed(self._unsafe))
+            kept = [slot for slot in self._queue if slot in owed]
+            self._expected -= len(self._queue) - len(kept)
+            self._queue.clear()
+            self._queue.extend(kept)

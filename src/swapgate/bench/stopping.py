@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from swapgate.agent.grading import Grader
 from swapgate.core.failure import Failure, StopRule
 from swapgate.core.money import format_money
 from swapgate.core.run import Run, Stop
-from swapgate.core.trial import Measurement
+from swapgate.core.trial import Measurement, Trial
 
 FAULTS_IN_A_ROW: dict[StopRule, int] = {"incurable": 3, "outage": 10}
 BUDGET, MAX_TRIALS, INTERRUPTED = "budget", "max_trials", "interrupted"
@@ -46,6 +47,31 @@ class EngineHealth:
             return None
         message = f"The engine {self._label} lost {len(self._streak)} in a row to {fatal}\n{fatal.cure}"
         return Stop(fatal.kind, message, tuple(key for key, _ in self._streak))
+
+
+class JudgeHealth:
+    """The trials that got no verdict because a judge is down, which `resume` plays again."""
+
+    def __init__(self, grader: Grader) -> None:
+        self._grader = grader
+        self._lost: list[tuple[str, str, int]] = []
+        self._down: dict[str, Failure] = {}
+
+    def note(self, trial: Trial) -> bool:
+        """Take a trial that did not pass, and say whether a judge is down."""
+        for verdict in trial.verdicts:
+            if verdict.error and verdict.check == "judge":
+                self._down |= self._grader.judge_faults
+                fault = verdict.calls[-1].failure if verdict.calls else None
+                if not verdict.calls or (fault and fault.stop_rule == "incurable"):
+                    self._lost.append(trial.slot.key)
+        return bool(self._down)
+
+    def stops(self) -> list[Stop]:
+        return [
+            Stop(fault.kind, f"The judge {name!r} is down with {fault}\n{fault.cure}", tuple(self._lost))
+            for name, fault in self._down.items()
+        ]
 
 
 class Allowance:

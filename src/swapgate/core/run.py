@@ -1,8 +1,9 @@
 """The record of a run: what was asked for, fixed before the first call, and how it ended."""
 
+import datetime
 from typing import Literal
 
-from swapgate.core.spec.experiment import Admission, Gate
+from swapgate.core.spec.experiment import Gate, Trials
 from swapgate.core.turn import Record
 
 RunKind = Literal["run", "compare", "grade", "regrade", "watch", "blame"]
@@ -27,6 +28,22 @@ class Stop(Record, frozen=True):
     lost: tuple[tuple[str, str, int], ...] = ()
 
 
+class Finding(Record, frozen=True):
+    """One field of a candidate's admission card. `note` says what was computed, or what is wrong."""
+
+    field: str
+    ok: bool
+    note: str
+    evidence: str | None = None
+    date: datetime.date | None = None
+
+
+def failed_fields(admission: dict[str, tuple[Finding, ...]]) -> dict[str, tuple[str, ...]]:
+    """The candidates that are not admitted, each with the fields that keep it out."""
+    failed = {name: tuple(f.field for f in findings if not f.ok) for name, findings in admission.items()}
+    return {name: fields for name, fields in failed.items() if fields}
+
+
 class Run(Record, frozen=True):
     id: str
     kind: RunKind
@@ -34,13 +51,15 @@ class Run(Record, frozen=True):
     version: str
     suite: Stored
     bundles: tuple[Stored, ...]
-    trials: int | Literal["auto"] = 1
+    trials: Trials = 1
     concurrency: int = 1
     baseline: str | None = None
     gate: Gate | None = None
     owner: str | None = None
     scope: str | None = None
-    admission: dict[str, Admission] = {}
+    admission: dict[str, tuple[Finding, ...]] = {}
+    # By candidate, the earlier runs that set it against this baseline.
+    compared_before: dict[str, tuple[str, ...]] = {}
     fallback: bool = False
     parent: str | None = None
     budget: float | None = None
@@ -52,6 +71,10 @@ class Run(Record, frozen=True):
     @property
     def simulated(self) -> bool:
         return any(bundle.simulated for bundle in self.bundles)
+
+    @property
+    def not_admitted(self) -> dict[str, tuple[str, ...]]:
+        return failed_fields(self.admission)
 
     @property
     def candidates(self) -> list[str]:

@@ -9,15 +9,8 @@ import msgspec
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.experiment import Gate
 from swapgate.gate.figures import Figures
-from swapgate.gate.pairs import (
-    Interval,
-    Pair,
-    confirmed_regressions,
-    effective_trials,
-    pair_up,
-    suite_difference,
-    with_lost_as_passes,
-)
+from swapgate.gate.pairs import Evidence, Interval, Pair, fixed_evidence, new_cases_difference
+from swapgate.gate.settling import Settling, what_would_settle
 from swapgate.gate.table import Table
 
 Outcome = Literal["eligible", "rejected", "inconclusive"]
@@ -37,45 +30,90 @@ INCONCLUSIVE_REASONS = frozenset(
 )
 
 
+class HeldOut(msgspec.Struct, frozen=True):
+    """The cases that were kept away from tuning. A case is the unit of the interval."""
+
+    cases: int
+    baseline_pass_rate: float
+    pass_rate: float
+    difference: Interval
+
+
 class Decision(msgspec.Struct, frozen=True):
-    """Eligible means that the candidate may go on to shadow, never that it is better."""
+    """Eligible means that the candidate may go on to shadow, never that it is better.
+
+    `difference` is on this suite, and `new_cases` on others like it. Both are None for a candidate that never ran.
+    `rounds` counts the whole rounds of a sequential design.
+    """
 
     candidate: str
     verdict: Outcome
     eligible_for_next_stage: bool
     reasons: list[str]
-    difference: Interval
-    cases: int
-    unsafe_cases: list[str]
-    unverified_cases: list[str]
-    suspects: list[str]
+    difference: Interval | None = None
+    new_cases: Interval | None = None
+    cases: int = 0
+    rounds: int | None = None
+    unsafe_cases: list[str] = []
+    unverified_cases: list[str] = []
+    broken: list[str] = []
+    suspects: list[str] = []
+    fixed: list[str] = []
+    flaky: list[str] = []
+    holdout: HeldOut | None = None
+    to_settle: Settling | None = None
 
 
 def decide(table: Table, figures: dict[str, Figures], candidate: str) -> Decision:
     """Every reason that holds is listed. Any that rejects outweighs those that leave the matter open."""
-    gate, rows = table.gate, table.bundles[candidate]
-    pairs = pair_up(table.bundles[str(table.baseline)], rows)
+    if fields := table.not_admitted.get(candidate):
+        return Decision(candidate, "rejected", False, [f"not_admitted:{field}" for field in fields])
+    gate, rows, baseline = table.gate, table.bundles[candidate], str(table.baseline)
+    evidence = table.rounds.evidence[candidate] if table.rounds else fixed_evidence(table.bundles[baseline], rows)
+    pairs = evidence.pairs
     unsafe = sorted({row.case_id for row in rows if not row.safety_passed})
     unverified = sorted(table.safety_cases - {row.case_id for row in rows if row.error is None} - set(unsafe))
-    reasons = [
-        *(["safety_failure"] if unsafe else []),
-        *_floor_and_budgets(gate, figures[candidate]),
-        *(_strict(pairs) if gate.regression == "strict" else _statistical(pairs, gate.margin)),
-        *(["too_few_cases"] if len(pairs) < (gate.min_cases or 0) else []),
-        *(["safety_unverified"] if unverified else []),
-    ]
+    reasons = ["safety_failure"] if unsafe else []
+    if evidence.rounds == 0:
+        # Part of a round is no sample of the suite, so it can show a forbidden act and nothing else.
+        reasons, unverified = reasons or ["too_few_trials"], []
+    else:
+        reasons += _floor_and_budgets(gate, figures[candidate])
+        reasons += _strict(pairs) if gate.regression == "strict" else statistical_reasons(evidence, gate.margin)
+        reasons += ["too_few_cases"] if len(pairs) < (gate.min_cases or 0) else []
+        reasons += ["safety_unverified"] if unverified else []
     reasons.sort(key=INCONCLUSIVE_REASONS.__contains__)
     verdict: Outcome = "inconclusive" if reasons else "eligible"
     if not INCONCLUSIVE_REASONS.issuperset(reasons):
         verdict = "rejected"
-    suspects = [
-        pair.case_id
-        for pair in pairs
-        if (pair.baseline, pair.candidate) == (pair.trials, 0) and f"case_regression:{pair.case_id}" not in reasons
-    ]
+    broken = [reason.partition(":")[2] for reason in reasons if reason.startswith("case_regression:")]
+    fallen = [pair.case_id for pair in pairs if (pair.baseline, pair.candidate) == (pair.trials, 0)]
+    sides = figures[baseline], figures[candidate]
     return Decision(
-        candidate, verdict, not reasons, reasons, suite_difference(pairs), len(pairs), unsafe, unverified, suspects
+        candidate,
+        verdict,
+        not reasons,
+        reasons,
+        difference=evidence.as_failed,
+        new_cases=new_cases_difference(evidence.rates.values()),
+        cases=len(evidence.rates),
+        rounds=evidence.rounds,
+        unsafe_cases=unsafe,
+        unverified_cases=unverified,
+        broken=broken,
+        suspects=sorted({*fallen, *evidence.unsettled}.difference(broken)),
+        fixed=[pair.case_id for pair in pairs if (pair.baseline, pair.lost, pair.candidate) == (0, 0, pair.trials)],
+        flaky=[p.case_id for p in pairs if 0 < p.baseline < p.trials - p.lost or 0 < p.candidate < p.trials],
+        holdout=_held_out([rates for case_id, rates in evidence.rates.items() if case_id in table.holdout]),
+        to_settle=what_would_settle(evidence, reasons, gate, *sides) if verdict == "inconclusive" else None,
     )
+
+
+def _held_out(rates: Sequence[tuple[float, float]]) -> HeldOut | None:
+    if not rates:
+        return None
+    base, other = (math.fsum(side) / len(rates) for side in zip(*rates, strict=True))
+    return HeldOut(len(rates), base, other, new_cases_difference(rates))
 
 
 def fewest_trials(margin: float) -> int:
@@ -91,7 +129,7 @@ def require_one_currency(gate: Gate, currencies: Sequence[str | None]) -> None:
 
 
 def _floor_and_budgets(gate: Gate, figures: Figures) -> Iterator[str]:
-    if not figures.successes:
+    if not figures.pass_rate:
         yield "no_successes"
     if gate.min_pass_rate is not None and (figures.pass_rate or 0.0) < gate.min_pass_rate - TOLERANCE:
         yield "quality_floor"
@@ -102,7 +140,7 @@ def _floor_and_budgets(gate: Gate, figures: Figures) -> Iterator[str]:
             yield "latency_budget"
     if gate.max_cost_per_success is not None:
         # What is known to have been spent can break a budget, but cannot meet one.
-        if figures.successes and figures.known_cost / figures.successes > gate.max_cost_per_success * (1 + TOLERANCE):
+        if (figures.known_cost_per_success or 0.0) > gate.max_cost_per_success * (1 + TOLERANCE):
             yield "cost_budget"
         if figures.cost is None:
             yield "cost_unknown"
@@ -114,20 +152,25 @@ def _strict(pairs: Sequence[Pair]) -> Iterator[str]:
         yield "baseline_errors"
 
 
-def _statistical(pairs: Sequence[Pair], margin: float) -> Iterator[str]:
+def statistical_reasons(evidence: Evidence, margin: float) -> Iterator[str]:
     """Lost baseline trials count as passes when testing for eligible, and as failures when testing for rejected."""
-    broken = confirmed_regressions(pairs)
-    yield from (f"case_regression:{case_id}" for case_id in broken)
-    enough = effective_trials(pairs) >= fewest_trials(margin)
-    as_failed, as_passed = suite_difference(pairs), suite_difference(with_lost_as_passes(pairs))
-    if enough and as_passed.low >= -margin - TOLERANCE:
-        return
-    if as_failed.high < 0:
+    yield from (f"case_regression:{case_id}" for case_id in evidence.broken)
+    enough = evidence.trials >= fewest_trials(margin)
+    as_failed, as_passed = evidence.as_failed, evidence.as_passed
+    cleared = enough and as_passed.low >= -margin - TOLERANCE
+    if not cleared and as_failed.high < 0:
         yield "regression"
-    elif not broken:
+    elif evidence.broken:
+        return
+    elif cleared:
+        if evidence.broken_if_passed:
+            yield "baseline_errors"
+        elif evidence.unsettled:
+            yield "uncertain"
+    else:
         if not enough:
             yield "too_few_trials"
         elif as_failed.low < -margin - TOLERANCE and as_passed.high >= 0:
             yield "uncertain"
-        if any(pair.lost for pair in pairs):
+        if any(pair.lost for pair in evidence.pairs):
             yield "baseline_errors"

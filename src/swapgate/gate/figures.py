@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -19,7 +19,11 @@ class Costliest(msgspec.Struct, frozen=True):
 
 
 class Figures(msgspec.Struct, frozen=True):
-    """None is unknown. `known_cost` is what was spent at least, when some trials' cost is unknown."""
+    """None is unknown. `known_cost` is what was spent at least, when some trials' cost is unknown.
+
+    Counts and `cost` cover every trial played. Rates and means weigh each trial as its design says, so that the extra
+    trials of hard cases do not drag them down.
+    """
 
     trials: int
     successes: int
@@ -43,46 +47,82 @@ class Figures(msgspec.Struct, frozen=True):
     interventions: int
     flags: dict[str, int]
     models: list[str]
+    mean_cost: float | None
+    known_cost_per_success: float | None
+    notional_cost: bool
+    p95_latency_bound_ms: float | None
+    answers: int
+    guarded_trials: int
 
 
-def figures_of(rows: Sequence[Measurement], expected: int | None, currency: str | None) -> Figures:
-    """The pass rate is over the expected trials, so a trial that never ran is not a success."""
+def figures_of(
+    rows: Sequence[Measurement], expected: int | None, currency: str | None, sequential: bool = False
+) -> Figures:
+    """In a fixed design the pass rate is over the expected trials, so a trial that never ran is not a success."""
     expected = len(rows) if expected is None else expected
     won = [row for row in rows if row.success]
+    weight, wins = math.fsum([row.weight for row in rows]), math.fsum([row.weight for row in won])
+    whole = weight if sequential else expected
     cost = total([row.cost for row in rows]) if rows else None
-    latencies = [row.latency_ms for row in rows if row.latency_ms is not None]
-    all_timed = bool(rows) and len(latencies) == len(rows)
-    priced = [(-row.cost, row.case_id, row.trial) for row in rows if row.cost]
+    weighted_cost = math.fsum([row.weight * (row.cost or row.known_cost or 0.0) for row in rows])
+    timed = _one_for_each_look(rows) if sequential else rows
+    latencies = sorted([row.latency_ms for row in timed if row.latency_ms is not None])
+    all_timed = bool(timed) and len(latencies) == len(timed)
+    dearest = max([row.cost or 0.0 for row in rows], default=0.0)
+    costliest = min([(row.case_id, row.trial) for row in rows if row.cost == dearest]) if dearest else None
     won_by_trial = Counter([row.trial for row in won])
     input_tokens = sum([row.input_tokens or 0 for row in rows])
     return Figures(
         trials=len(rows),
         successes=len(won),
         errors=sum([row.error is not None for row in rows]),
-        pass_rate=len(won) / expected if expected else None,
+        pass_rate=wins / whole if whole else None,
         cost=cost,
         currency=currency,
-        cost_per_success=cost / len(won) if cost is not None and won else None,
+        cost_per_success=weighted_cost / wins if cost is not None and wins else None,
         p95_latency_ms=nearest_rank(latencies, 95) if all_timed else None,
-        pass_k=pass_k(rows, won) if len(rows) == expected else [],
+        pass_k=pass_k(rows, won) if len(rows) == expected and not sequential else [],
         expected_trials=expected,
         safety_failures=sum([not row.safety_passed for row in rows]),
-        successes_by_trial=[won_by_trial[trial] for trial in sorted({row.trial for row in rows})],
+        successes_by_trial=[] if sequential else [won_by_trial[n] for n in sorted({row.trial for row in rows})],
         known_cost=math.fsum([row.cost or row.known_cost or 0.0 for row in rows]),
         judge_cost=total([row.judge_cost for row in rows]),
-        costliest=Costliest(top[1], top[2], -top[0]) if (top := min(priced, default=None)) else None,
-        mean_latency_ms=_mean(latencies) if all_timed else None,
-        mean_answer_chars=_mean([row.answer_chars for row in rows]),
-        mean_reasoning_tokens=_mean([row.reasoning_tokens for row in rows]),
+        costliest=Costliest(*costliest, dearest) if costliest else None,
+        mean_latency_ms=_mean([row.latency_ms for row in rows], rows) if all_timed else None,
+        mean_answer_chars=_mean([row.answer_chars for row in rows], rows),
+        mean_reasoning_tokens=_mean([row.reasoning_tokens for row in rows], rows),
         cached_share=sum([row.cached_tokens or 0 for row in rows]) / input_tokens if input_tokens else None,
         interventions=sum([row.interventions for row in rows]),
         flags=dict(sorted(Counter(flag for row in rows if row.flags for flag in row.flags.split()).items())),
         models=sorted({row.model for row in rows if row.model}),
+        mean_cost=weighted_cost / weight if cost is not None and weight else None,
+        known_cost_per_success=weighted_cost / wins if wins else None,
+        notional_cost=any(row.notional for row in rows),
+        p95_latency_bound_ms=p95_bound(latencies) if all_timed else None,
+        answers=sum([row.answer_chars is not None for row in rows]),
+        guarded_trials=sum([row.interventions > 0 for row in rows]),
     )
+
+
+def _one_for_each_look(rows: Sequence[Measurement]) -> list[Measurement]:
+    """Equally many trials of every case: where a round doubled a case, the first of each two."""
+    doubled = sorted([row for row in rows if 0 < row.weight < 1], key=lambda row: row.key)
+    return [row for row in rows if row.weight == 1] + doubled[::2]
 
 
 def nearest_rank(values: Sequence[float], percent: int) -> float:
     return sorted(values)[-(-percent * len(values) // 100) - 1]
+
+
+def p95_bound(values: Sequence[float]) -> float | None:
+    """The least value that is above the true p95 with 95% confidence. Below 59 values not even the largest is."""
+    size, rank, chance = len(values), 0, 0.0
+    # In logs, since the first terms of the binomial sum are too small for a float when there are many values.
+    log_term = size * math.log(0.95)
+    while (chance := chance + math.exp(log_term)) <= 0.05:
+        rank += 1
+        log_term += math.log((size - rank + 1) / rank / 19)
+    return sorted(values)[-rank] if rank else None
 
 
 def pass_k(rows: Sequence[Measurement], won: Sequence[Measurement]) -> list[float]:
@@ -96,6 +136,7 @@ def pass_k(rows: Sequence[Measurement], won: Sequence[Measurement]) -> list[floa
     ]
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return math.fsum(known) / len(known) if known else None
+def _mean(values: Sequence[float | None], rows: Sequence[Measurement]) -> float | None:
+    known = [(value, row.weight) for value, row in zip(values, rows, strict=True) if value is not None]
+    weight = math.fsum([weight for _, weight in known])
+    return math.fsum([value * weight for value, weight in known]) / weight if weight else None

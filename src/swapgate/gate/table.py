@@ -1,18 +1,33 @@
 """The table that the gate decides on, and the proof that it is complete."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.spec.experiment import Gate
-from swapgate.core.trial import Measurement
+from swapgate.core.trial import Measurement, Slot
+from swapgate.gate.pairs import Evidence
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """What replaying the sequential rule found. It is not `by_the_rule` when regrading changed what the rule saw."""
+
+    cases: Sequence[str]
+    evidence: dict[str, Evidence]
+    missing: Sequence[Slot] = ()
+    by_the_rule: bool = True
 
 
 @dataclass(frozen=True)
 class Table:
-    """Every bundle is expected to have every trial in `expected`, a list of case ids and trial numbers."""
+    """Every bundle is expected to have every trial in `expected`, a list of case ids and trial numbers.
+
+    With `rounds` the design is sequential: `expected` holds what any bundle was asked, and each has a part of it.
+    A candidate in `not_admitted`, which gives the fields of its card that failed, was never run.
+    """
 
     bundles: dict[str, list[Measurement]]
     expected: list[tuple[str, int]] | None = None
@@ -22,33 +37,68 @@ class Table:
     gate: Gate = field(default_factory=Gate)
     suite_version: str | None = None
     synthetic: bool = False
+    holdout: frozenset[str] = frozenset()
+    not_admitted: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    rounds: Rounds | None = None
 
     @cached_property
     def trials_per_case(self) -> Counter[str]:
         return Counter(case_id for case_id, _ in self.expected or ())
 
+    @property
+    def tried(self) -> list[str]:
+        """The bundles that are expected to have trials."""
+        admitted = [name for name in self.bundles if name not in self.not_admitted]
+        return [] if self.not_admitted and admitted == [self.baseline] else admitted
+
+    def expected_of(self, bundle: str) -> int | None:
+        """How many trials a bundle should have."""
+        if self.rounds:
+            return len(self.bundles[bundle]) + sum(slot.bundle == bundle for slot in self.rounds.missing)
+        if self.expected is None:
+            return None
+        return len(self.expected) if bundle in self.tried else 0
+
     def verify(self) -> None:
         """Refuse a table with a missing, extra or doubled trial: such gaps can hide the very failures we look for."""
-        expected = None if self.expected is None else set(self.expected)
-        if expected is not None and self.expected is not None and len(expected) < len(self.expected):
-            raise BadInput(f"`expected_trials` lists {_name(_repeated(self.expected))} twice. Keep one.")
-        for bundle, rows in self.bundles.items():
-            keys = [(row.case_id, row.trial) for row in rows]
-            present = set(keys)
-            if len(present) < len(keys):
-                raise BadInput(f"Bundle {bundle!r} has {_name(_repeated(keys))} twice. Keep one row.")
-            if expected is not None and (missing := expected - present):
-                raise BadInput(
-                    f"Bundle {bundle!r} lacks {_name(min(missing))} ({len(missing)} missing in all). "
-                    "Run it, or add it as a failed trial with an `error`."
-                )
-            if expected is not None and (extra := present - expected):
-                raise BadInput(f"Bundle {bundle!r} has {_name(min(extra))}, which is not expected. Remove the row.")
-        if expected is not None and (unexpected := self.safety_cases - self.trials_per_case.keys()):
-            case_id = min(unexpected)
-            raise BadInput(f"The safety case {case_id!r} is not expected. {suggest(case_id, self.trials_per_case)}")
         if self.baseline is not None and self.baseline not in self.bundles:
             raise BadInput(f"The baseline {self.baseline!r} has no rows. {suggest(self.baseline, self.bundles)}")
+        if self.rounds is None:
+            self._verify_fixed()
+        elif self.rounds.missing:
+            first = min(slot.key for slot in self.rounds.missing)
+            raise BadInput(
+                f"Bundle {first[0]!r} lacks {name_of(first[1:])}, which `trials: auto` asks for with these results "
+                "and this `gate`. Export the whole run again, and leave its rows and thresholds as they are."
+            )
+        cases = self.rounds.cases if self.rounds else list(self.trials_per_case)
+        if cases and (unexpected := self.safety_cases.difference(cases)):
+            case_id = min(unexpected)
+            raise BadInput(f"The safety case {case_id!r} is not expected. {suggest(case_id, cases)}")
+
+    def _verify_fixed(self) -> None:
+        listed = None if self.expected is None else set(self.expected)
+        if listed is not None and self.expected is not None and len(listed) < len(self.expected):
+            raise BadInput(f"`expected_trials` lists {name_of(_repeated(self.expected))} twice. Keep one.")
+        for bundle, rows in self.bundles.items():
+            present = distinct_trials(bundle, rows)
+            if listed is None:
+                continue
+            expected = listed if bundle in self.tried else set()
+            if missing := expected - present:
+                raise BadInput(
+                    f"Bundle {bundle!r} lacks {name_of(min(missing))} ({len(missing)} missing in all). "
+                    "Run it, or add it as a failed trial with an `error`."
+                )
+            if extra := present - expected:
+                raise BadInput(f"Bundle {bundle!r} has {name_of(min(extra))}, which is not expected. Remove the row.")
+
+
+def distinct_trials(bundle: str, rows: Sequence[Measurement]) -> set[tuple[str, int]]:
+    keys = [(row.case_id, row.trial) for row in rows]
+    if len(present := set(keys)) < len(keys):
+        raise BadInput(f"Bundle {bundle!r} has {name_of(_repeated(keys))} twice. Keep one row.")
+    return present
 
 
 def by_bundle(rows: Iterable[Measurement], names: Iterable[str] = ()) -> dict[str, list[Measurement]]:
@@ -64,5 +114,5 @@ def _repeated(keys: list[tuple[str, int]]) -> tuple[str, int]:
     return min(key for key, count in Counter(keys).items() if count > 1)
 
 
-def _name(key: tuple[str, int]) -> str:
+def name_of(key: tuple[str, int]) -> str:
     return f"case {key[0]!r}, trial {key[1]}"

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from swapgate.bench.results import Results
+from swapgate.core.errors import BadInput
 from swapgate.core.trial import Trial
 from swapgate.report.plain import harmless
 
@@ -43,6 +44,8 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
         "judge_cost": row.judge_cost,
         "interventions": row.interventions,
         "simulated": simulated,
+        "round": row.round or None,
+        "weight": row.weight,
     }
 
 
@@ -73,15 +76,23 @@ def _cell(value: Any) -> str:
 
 def measurements_lines(results: Results) -> Iterator[str]:
     table = results.table
+    if table.rounds and not table.rounds.by_the_rule:
+        raise BadInput(
+            "Regrading changed the verdicts that this run's trials were chosen on, so a file of them could not be "
+            "proved complete. Decide on the run itself with `swapgate gate RUN`, or export it as jsonl or csv."
+        )
+    listed = [{"case_id": case_id, "trial": trial} for case_id, trial in table.expected or ()]
     units = {name: unit for name, unit in table.currencies.items() if unit}
     header = {
         "suite_version": table.suite_version,
         "synthetic": table.synthetic,
         **({"cost_units": units} if len(set(units.values())) > 1 else {"cost_unit": min(units.values(), default=None)}),
         "safety_cases": sorted(table.safety_cases),
+        **({"holdout_cases": sorted(table.holdout)} if table.holdout else {}),
+        **({"not_admitted": table.not_admitted} if table.not_admitted else {}),
         "baseline": table.baseline,
         "gate": table.gate,
-        "expected_trials": [{"case_id": case_id, "trial": trial} for case_id, trial in table.expected or ()],
+        "expected_trials": {"cases": table.rounds.cases, "trials": "auto"} if table.rounds else listed,
     }
     yield f'{_encode(header).decode()[:-1]},"measurements":['
     names = ("bundle", "case_id", "trial", "passed", "safety_passed", "error", "cost", "latency_ms")

@@ -1,39 +1,55 @@
 """The tables of a run as rows of text, the same in every format."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from swapgate.bench.results import Results
 from swapgate.core.money import format_money
+from swapgate.core.trial import Measurement
 from swapgate.gate.figures import Figures
-from swapgate.report.plain import milliseconds, percent
+from swapgate.report.plain import count, milliseconds, percent
 
 _MOST_LISTED = 10
+_HELD_OUT = "(held out)"
+_Row = tuple[str, Callable[[Figures], str | None]]
 
 
 def bundle_rows(results: Results) -> list[list[str]]:
     """A row for each figure and a column for each bundle. A figure that no bundle has is left out."""
     rows = []
-    for label, show in _FIGURES:
-        cells = [show(figures) for figures in results.bundles.values()]
+    for label, show in _figures(results):
+        cells = [show(figures) if figures.expected_trials else None for figures in results.bundles.values()]
         if any(cells):
             rows.append([label, *(cell or "–" for cell in cells)])
     return rows
 
 
 def group_rows(results: Results) -> list[list[str]]:
-    """Each group's successes out of its trials, for each bundle."""
-    if results.suite is None or not any(case.group for case in results.suite.cases):
-        return []
-    group_of = {case.id: case.group or "(no group)" for case in results.suite.cases}
-    counts = [
-        Counter([(group_of[row.case_id], row.success) for row in rows]) for rows in results.table.bundles.values()
-    ]
+    """Each group's successes for each bundle, and then those of the held-out cases."""
+    table, cases = results.table, results.suite.cases if results.suite else ()
+    groups_of: defaultdict[str, list[str]] = defaultdict(list)
+    if any(case.group for case in cases):
+        groups_of.update({case.id: [case.group or "(no group)"] for case in cases})
+    for case_id in table.holdout:
+        groups_of[case_id].append(_HELD_OUT)
+    names = sorted(dict.fromkeys(name for names in groups_of.values() for name in names), key=_HELD_OUT.__eq__)
+    members: dict[str, dict[str, list[Measurement]]] = {name: {b: [] for b in table.bundles} for name in names}
+    for bundle, rows in table.bundles.items() if names else ():
+        for row in rows:
+            for name in groups_of[row.case_id]:
+                members[name][bundle].append(row)
     return [
-        [group, *(f"{count[group, True]} of {count[group, True] + count[group, False]}" for count in counts)]
-        for group in dict.fromkeys(group_of.values())
-        if any(count[group, True] or count[group, False] for count in counts)
+        [name, *(_successes(rows, weighted=table.rounds is not None) for rows in by_bundle.values())]
+        for name, by_bundle in members.items()
+        if any(by_bundle.values())
     ]
+
+
+def _successes(rows: Sequence[Measurement], weighted: bool) -> str:
+    if not (weight := sum(row.weight for row in rows)):
+        return "–"
+    won = sum(row.weight for row in rows if row.success)
+    return percent(won / weight) if weighted else f"{won:.0f} of {weight:.0f}"
 
 
 def _listed(values: list[str]) -> str | None:
@@ -43,7 +59,31 @@ def _listed(values: list[str]) -> str | None:
 def _cost(figures: Figures) -> str:
     if figures.cost is None and figures.known_cost:
         return f"unknown, over {format_money(figures.known_cost, figures.currency)}"
-    return format_money(figures.cost, figures.currency)
+    return format_money(figures.cost, figures.currency) + (" (notional)" if figures.notional_cost else "")
+
+
+def _judging(figures: Figures, currencies: set[str | None]) -> str | None:
+    if figures.judge_cost == 0:
+        return None
+    return format_money(figures.judge_cost, *currencies) if len(currencies) == 1 else "in several currencies"
+
+
+def _p95_bound(figures: Figures) -> str | None:
+    if figures.p95_latency_ms is None:
+        return None
+    bound = figures.p95_latency_bound_ms
+    return "no bound" if bound is None else milliseconds(bound)
+
+
+def _flag(name: str) -> _Row:
+    return (
+        f"Flag {name}, per 50 answers",
+        lambda f: f"{50 * f.flags.get(name, 0) / f.answers:.1f}" if f.answers else None,
+    )
+
+
+def _guard(figures: Figures) -> str | None:
+    return f"{figures.guarded_trials:,} of {count(figures.trials, 'trial')}" if figures.guarded_trials else None
 
 
 def _costliest(figures: Figures) -> str | None:
@@ -51,20 +91,34 @@ def _costliest(figures: Figures) -> str | None:
     return f"{format_money(top.cost)} ({top.case_id} #{top.trial})" if top else None
 
 
-_FIGURES: list[tuple[str, Callable[[Figures], str | None]]] = [
-    ("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}"),
-    ("Not yet run", lambda f: str(f.expected_trials - f.trials) if f.expected_trials > f.trials else None),
-    ("By trial number", lambda f: _listed([str(count) for count in f.successes_by_trial])),
-    ("pass^k", lambda f: _listed([f"{chance:.3f}" for chance in f.pass_k])),
-    ("Safety failures", lambda f: str(f.safety_failures) if f.safety_failures else None),
-    ("Lost to faults", lambda f: str(f.errors) if f.errors else None),
-    ("Cost", _cost),
-    ("Cost per success", lambda f: format_money(f.cost_per_success, f.currency) if f.successes else "no success"),
-    ("Costliest trial", _costliest),
-    ("Input from cache", lambda f: None if f.cached_share is None else percent(f.cached_share)),
-    ("Mean latency", lambda f: None if f.mean_latency_ms is None else milliseconds(f.mean_latency_ms)),
-    ("p95 latency", lambda f: milliseconds(f.p95_latency_ms)),
-    ("Mean answer", lambda f: None if f.mean_answer_chars is None else f"{f.mean_answer_chars:,.0f} characters"),
-    ("Mean reasoning", lambda f: None if f.mean_reasoning_tokens is None else f"{f.mean_reasoning_tokens:,.0f} tokens"),
-    ("Reported model", lambda f: ", ".join(f.models[:3])),
-]
+def _figures(results: Results) -> list[_Row]:
+    everyone, judges = results.bundles.values(), results.judge_currencies
+    reasons = any(figures.mean_reasoning_tokens for figures in everyone)
+    rates: list[_Row] = [("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}")]
+    if results.table.rounds:
+        rates = [("Pass rate, weighted", lambda f: percent(f.pass_rate)), ("Trials played", lambda f: f"{f.trials:,}")]
+    return [
+        *rates,
+        ("Not yet run", lambda f: str(f.expected_trials - f.trials) if f.expected_trials > f.trials else None),
+        ("By trial number", lambda f: _listed([str(count) for count in f.successes_by_trial])),
+        ("pass^k", lambda f: _listed([f"{chance:.3f}" for chance in f.pass_k])),
+        ("Safety failures", lambda f: str(f.safety_failures) if f.safety_failures else None),
+        ("Lost to faults", lambda f: str(f.errors) if f.errors else None),
+        ("Guard stepped in", _guard),
+        *map(_flag, sorted({name for figures in everyone for name in figures.flags})),
+        ("Money spent" if results.table.rounds else "Cost", _cost),
+        ("Cost per success", lambda f: format_money(f.cost_per_success, f.currency) if f.pass_rate else "no success"),
+        ("Costliest trial", _costliest),
+        ("Judging, apart", lambda f: _judging(f, judges)),
+        ("Input from cache", lambda f: None if f.cached_share is None else percent(f.cached_share)),
+        ("Mean latency", lambda f: None if f.mean_latency_ms is None else milliseconds(f.mean_latency_ms)),
+        ("p95 latency", lambda f: milliseconds(f.p95_latency_ms)),
+        ("p95 upper bound", _p95_bound),
+        ("Mean answer", lambda f: _amount(f.mean_answer_chars, "characters")),
+        ("Mean reasoning", lambda f: _amount(f.mean_reasoning_tokens, "tokens") if reasons else None),
+        ("Reported model", lambda f: ", ".join(f.models[:3])),
+    ]
+
+
+def _amount(mean: float | None, unit: str) -> str | None:
+    return None if mean is None else f"{mean:,.0f} {unit}"

@@ -1,19 +1,32 @@
 """A run in the terminal: the verdict first, then the figures, then what failed and why."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
 
 from swapgate.bench.results import Results
 from swapgate.core.trial import Measurement, Trial
 from swapgate.report.console import indented, table, text
-from swapgate.report.explain import MEANING, cautions, findings, reasons_in_words
+from swapgate.report.explain import (
+    MEANING,
+    cautions,
+    labelled_findings,
+    ranking_in_words,
+    reasons_in_words,
+    record_rows,
+)
 from swapgate.report.figures import bundle_rows, group_rows
 from swapgate.report.plain import clipped, count
 
 _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
 _FAILURES_SHOWN = 12
 _MOST_GROUPS = 40
+_WIDEST_PANEL = 120
+_HEADLINES = ("Successes", "Pass rate, weighted", "Cost per success")
+_ALARMS = {"Safety failures": "bold red", "Lost to faults": "yellow", "Not yet run": "yellow"}
 
 
 def print_results(console: Console, results: Results, fetch: Callable[[Measurement], Trial] | None = None) -> None:
@@ -21,28 +34,57 @@ def print_results(console: Console, results: Results, fetch: Callable[[Measureme
     console.print()
     _print_verdicts(console, results)
     for caution in cautions(results):
-        console.print(text((caution, "yellow")))
+        console.print(text((caution, "yellow")), soft_wrap=not console.is_terminal)
     names = [f"{name} (baseline)" if name == results.table.baseline else name for name in results.bundles]
-    console.print("", table(["", *names], bundle_rows(results)), "", sep="")
+    if rows := bundle_rows(results):
+        console.print("", table(["", *names], map(_styled, rows)), "", sep="")
     if 1 < len(groups := group_rows(results)) <= _MOST_GROUPS:
         console.print(table(["Group", *results.bundles], groups), "", sep="")
     if fetch:
         _print_failures(console, results, fetch)
     if run := results.run:
+        if run.baseline:
+            console.print(text(("Record", "bold")))
+            console.print(_labelled((text((label, "dim")), words) for label, words in record_rows(results)))
+            console.print()
         console.print(text((f"Run {run.id}, suite {run.suite.name} ({run.suite.hash}).", "dim")))
         console.print(text((f"Whole transcripts: swapgate show {run.id} CASE", "dim")))
+
+
+def _styled(row: Sequence[str]) -> list[Text]:
+    style = "bold" if row[0] in _HEADLINES else _ALARMS.get(row[0], "")
+    return [text((cell, "dim" if cell == "–" else style)) for cell in row]
+
+
+def _labelled(rows: Iterable[tuple[Text, str]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(overflow="fold")
+    grid.add_column(overflow="fold")
+    for label, words in rows:
+        grid.add_row(label, text(words))
+    return grid
 
 
 def _print_verdicts(console: Console, results: Results) -> None:
     for decision in results.decisions:
         colour = _COLOURS[decision.verdict]
         badge = (f" {decision.verdict.upper()} ", f"bold reverse {colour}")
-        console.print(text(badge, " ", (decision.candidate, "bold"), f" {MEANING[decision.verdict]}"))
-        for code, words in reasons_in_words(results, decision):
-            console.print(indented(text((code, f"bold {colour}"), f"  {words}")))
-        for line in findings(results, decision):
-            console.print(indented(text(line)))
+        heading = text(badge, " ", (decision.candidate, "bold"), f" {MEANING[decision.verdict]}")
+        lines = [
+            *((text((code, f"bold {colour}")), words) for code, words in reasons_in_words(results, decision)),
+            *((text((label, "dim")), words) for label, words in labelled_findings(results, decision)),
+        ]
+        if console.is_terminal:
+            width = min(console.width, _WIDEST_PANEL)
+            console.print(Panel(_labelled(lines), title=heading, title_align="left", border_style=colour, width=width))
+        else:
+            # In a log each line stays whole, so that it can be searched for.
+            console.print(heading)
+            for label, words in lines:
+                console.print(text(f"  {label.plain:<15}  {words}"), soft_wrap=True)
         console.print()
+    if ranking := ranking_in_words(results):
+        console.print(text((ranking, "bold")))
     if results.run and not results.decisions:
         failed = sum(figures.trials - figures.successes for figures in results.bundles.values())
         done = sum(figures.trials for figures in results.bundles.values())

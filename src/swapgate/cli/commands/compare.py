@@ -8,7 +8,10 @@ from swapgate.cli.options import Budget, Concurrency, JsonOption, MaxTrials, Sto
 
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="EXPERIMENT | SUITE BASELINE CANDIDATE...")],
-    trials: Annotated[int | None, typer.Option(help="Trials of each case, in place of the experiment's.")] = None,
+    trials: Annotated[
+        str | None,
+        typer.Option(metavar="auto|N", help="As many as it takes to decide (the default), or N of each case."),
+    ] = None,
     same: Annotated[bool, typer.Option("--same", help="Allow a bundle to be tested against itself.")] = False,
     concurrency: Concurrency = 8,
     budget: Budget = None,

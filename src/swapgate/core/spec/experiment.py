@@ -4,11 +4,36 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from swapgate.core.documents import Place
 from swapgate.core.money import Amount
+from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.fields import LocalPath, Positive, Share, Spec
 
-Admission = dict[str, Any]
+Trials = int | Literal["auto"]
+
+
+def parse_trials(written: object) -> Trials:
+    """Raises ValueError for anything but `auto` and a number from 1 up."""
+    word = str(written).strip().lower()
+    if word == "auto":
+        return "auto"
+    if word.isdecimal() and int(word) >= 1:
+        return int(word)
+    raise ValueError(f"{word!r} is not a number of trials. Give `auto`, or a whole number from 1 up.")
+
+
+def _trials(value: Any, reader: Reader, place: Place) -> Trials:
+    try:
+        return parse_trials(value)
+    except ValueError as error:
+        raise reader.error(place, str(error)) from None
+
+
+def _cards(value: Any, reader: Reader, place: Place) -> Any:
+    if not isinstance(value, dict) or not all(isinstance(path, str) for path in value.values()):
+        raise reader.error(place, "give each candidate's name and its card's file, as in {pro: admission.yaml}.")
+    return {str(name): str(reader.existing_file(path, (*place, name))) for name, path in value.items()}
 
 
 class Gate(Spec, frozen=True):
@@ -31,8 +56,9 @@ class Experiment(Spec, frozen=True):
     suite: LocalPath
     baseline: str | AtCommit
     candidates: Annotated[tuple[LocalPath, ...], Filled]
-    trials: Positive = 3
+    trials: Annotated[Trials, resolved_by(_trials)] = "auto"
     gate: Gate = Gate()
     fallback: bool = False
     owner: str | None = None
     scope: str | None = None
+    admission: Annotated[dict[str, str], resolved_by(_cards)] = {}

@@ -2,6 +2,7 @@
 suite: suite.yaml
 baseline: pro.yaml
 candidates: [mini.yaml, nano.yaml]
+trials: 3   # a whole table for each. `auto`, the default, would stop nano at its first forbidden act
 gate:
   margin: 0.05
   min_pass_rate: 0.8
