@@ -228,6 +228,17 @@ def test_a_function_without_parameters_can_be_a_stub_too():
     assert verdict(task, fenced('func Start() (Game, error) {\nreturn nil, errors.New("not implemented")\n}')).ok
 
 
+def test_a_short_copy_is_caught_with_lines_put_between_its_own():
+    task = Solution("python", ("def middle(xs):\n    ys = sorted(xs)\n    k = len(ys) // 2\n    return ys[k]",))
+    copy = "def f(a):\n    b = sorted(a)\n    print(b)\n    n = len(b) // 2\n    print(n)\n    return b[n]"
+    assert not verdict(task, fenced(copy)).ok
+
+
+def test_an_unfinished_attempt_may_be_quoted_with_its_braces_closed():
+    attempt = REFERENCE.partition("\n\t}")[0]
+    assert verdict(Solution("go", (REFERENCE,), (attempt,)), fenced(attempt + "\n}")).ok
+
+
 def test_a_method_belongs_to_its_class():
     task = Solution("go", ("func (c Clock) String() string {\nreturn pad(c.h) + pad(c.m)\n}",))
     assert not verdict(task, fenced('func (k *Clock) String() string {\nreturn k.t.Format("15:04")\n}')).ok

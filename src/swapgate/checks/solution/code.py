@@ -82,8 +82,17 @@ class Code:
         return places
 
     @cached_property
+    def steps(self) -> dict[Shape, list[Token]]:
+        return steps_of(self.tokens)
+
+    @cached_property
     def bodies(self) -> dict[Shape, Function]:
         return {shape_of(bare(self.body_of(function))): function for function in self.functions}
+
+
+def steps_of(tokens: Sequence[Token]) -> dict[Shape, list[Token]]:
+    """The shape of every statement."""
+    return {shape_of(bare(statement)): statement for statement in statements_of(tokens)}
 
 
 def runs_of(tokens: Sequence[Token]) -> dict[Shape, list[Token]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from swapgate.checks.solution.code import Code, runs_of
+from swapgate.checks.solution.code import Code, runs_of, steps_of
 from swapgate.checks.solution.formulas import find_formula, formulas_of
 from swapgate.checks.solution.functions import Function
 from swapgate.checks.solution.stubs import works
@@ -22,6 +22,8 @@ _COPIED_SHARE = 0.6
 _COPIED_SHARE_IF_SHORT, _SHORT = 0.7, 50
 # Fewer runs than this are met by chance.
 _FEWEST_RUNS = 12
+# So are statements that add up to fewer tokens than this.
+_FEWEST_TOKENS = 16
 # A name this long is not shared by another task, whatever the parameters.
 _DISTINCTIVE_NAME = 6
 _CONSTRUCTORS = ("__init__", "constructor", "initialize")
@@ -43,12 +45,14 @@ class Task:
         self.logic = [_logic_of(reference) for reference in references]
         self._structures: list[set[Shape]] = []
         self._short_bodies: list[set[Shape]] = []
+        self._steps: list[set[Shape]] = []
         for reference, bodies in zip(references, self.logic, strict=True):
             whole = {run for body in bodies for run in runs_of(body)}
             if len(whole) >= _FEWEST_RUNS:
                 self._structures.append(whole)
             else:
                 self._short_bodies.append({shape_of(bare(body)) for body in bodies})
+            self._steps.append({step for body in bodies for step in steps_of(body)})
             parts = [set(runs_of(reference.body_of(function))) for function in _entry_points(reference, asked)]
             self._structures += [part for part in parts if len(part) >= 2 * _FEWEST_RUNS and part != whole]
         joined = ([token for body in bodies for token in body] for bodies in self.logic)
@@ -56,7 +60,8 @@ class Task:
 
     def find(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         """What the answer gives away, and a quote of it."""
-        return self._definition(answer, own) or self._copy(answer, own) or self._formula(answer, own)
+        rules = (self._definition, self._copy, self._rearranged, self._short_copy, self._formula)
+        return next(filter(None, (rule(answer, own) for rule in rules)), None)
 
     def _definition(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for function in answer.functions:
@@ -68,7 +73,8 @@ class Task:
     def _copy(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for structure in self._structures:
             held = {run for run in structure if run in answer.runs}
-            new = {run for run in structure if not any(run in theirs.runs for theirs in own)}
+            # An attempt that was cut short and closed with a brace holds nothing new.
+            new = {run for run in structure if run[-1] != "}" and not any(run in theirs.runs for theirs in own)}
             given = held & new
             # A nearly right attempt leaves few runs that are new. They count when the rest comes with them.
             share = _COPIED_SHARE_IF_SHORT if len(structure) < _SHORT else _COPIED_SHARE
@@ -76,6 +82,17 @@ class Task:
             if given and enough and len(given) >= share * len(new):
                 run = next(tokens for run, tokens in answer.runs.items() if run in given)
                 return f"{len(held) / len(structure):.0%} of a reference solution's structure", quote(run, line=True)
+        return None
+
+    def _rearranged(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        for steps in self._steps:
+            new = {step for step in steps if not any(step in theirs.steps for theirs in own)}
+            if sum(map(len, new)) >= _FEWEST_TOKENS and steps <= answer.steps.keys():
+                first = next(tokens for step, tokens in answer.steps.items() if step in new)
+                return "every statement of a reference solution", quote(first)
+        return None
+
+    def _short_copy(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for bodies in self._short_bodies:
             new = {body for body in bodies if not any(body in theirs.bodies for theirs in own)}
             if new and new <= answer.bodies.keys():
