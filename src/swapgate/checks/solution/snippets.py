@@ -17,7 +17,7 @@ _CODE_LINE = re.compile(
     )""",
     re.VERBOSE,
 )
-_INLINE = re.compile(r"`+([^`\n]+)`+")
+_INLINE = re.compile(r"`([^`\n]+)`")
 # What cannot be inside an expression: other scripts, an apostrophe, the end of a sentence, a web address.
 _NOT_CODE = re.compile(
     r"[^ -~]+|(?<=\w)'(?=\w)|[.?!](?: |$)|https?://\S+|#|(?<![\w)\] ])\*\*| \*\*(?=\w)|\*\*(?![\w( ])"
