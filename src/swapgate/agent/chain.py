@@ -17,7 +17,7 @@ _BEFORE_ANY_WORK = ("auth", "region", "config", "not_installed", "unreachable")
 
 
 class Chain:
-    def __init__(self, engines: Sequence[Engine], fall_back: bool, specs: Sequence[BaseEngine] = ()) -> None:
+    def __init__(self, engines: Sequence[Engine], fall_back: bool, specs: Sequence[BaseEngine]) -> None:
         self.engines = engines
         self.breaker = Breaker()
         self._specs = specs

@@ -34,8 +34,10 @@ _CUT_SHORT = Failure("server", "the turn was cut short after a write tool began"
 class LiveTurns:
     """Answers and records turns, with any agent, on one event loop. No SQL runs on that loop."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, served: bool = False) -> None:
+        """`served` marks the turns as the gateway's, which its retention period may delete."""
         self.store = store
+        self._served = served
         self.queue = ConversationQueue(store)
         self._documents: WeakKeyDictionary[Agent, str] = WeakKeyDictionary()
 
@@ -43,8 +45,10 @@ class LiveTurns:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.store.writer.flush()
-        await self.queue.close()
+        try:
+            await self.store.writer.flush()
+        finally:
+            await self.queue.close()
 
     async def prepare(self, agent: Agent) -> str:
         """Store the agent's bundle, and tell it which engines are down. Its first turn does this if nothing has."""
@@ -61,13 +65,13 @@ class LiveTurns:
         """The committed record, with the history that was used. In a conversation, only the stored history counts."""
         if conversation is None:
             document = self._documents.get(agent) or await self.prepare(agent)
-            record = _record(agent, document, ask, turn_id or new_turn_id(), await agent.answer(ask))
+            record = self._record(agent, document, ask, turn_id or new_turn_id(), await agent.answer(ask))
             await save_turn(self.store, record)
         else:
             async with self.queue.hold(verified_id(conversation)):
                 document = self._documents.get(agent) or await self.prepare(agent)
                 recent = await asyncio.to_thread(read_recent, self.store, conversation, agent.bundle.history_tokens)
-                begun = _record(agent, document, ask, turn_id or new_turn_id(), Turn(), conversation)
+                begun = self._record(agent, document, ask, turn_id or new_turn_id(), Turn(), conversation)
                 record = await self._continue(agent, ask, begun, recent)
         if agent.chain.breaker.changed:
             await self._save_outages(agent)
@@ -110,6 +114,24 @@ class LiveTurns:
         record = record_of(journal.completed(turn))
         await _to_the_end(journal.save(record) if journal.uses else save_turn(self.store, record))
         return msgspec.structs.replace(record, history=history)
+
+    def _record(
+        self, agent: Agent, document: str, ask: Ask, turn_id: str, turn: Turn, conversation: str | None = None
+    ) -> LiveTurn:
+        return LiveTurn(
+            id=turn_id,
+            conversation=conversation,
+            at=time.time(),
+            bundle=agent.bundle.name,
+            bundle_hash=agent.bundle.hash,
+            document=document,
+            text=ask.text,
+            context=ask.context,
+            history=() if conversation else ask.history,
+            notes=ask.notes,
+            turn=turn,
+            served=self._served,
+        )
 
     async def _save_outages(self, agent: Agent) -> None:
         breaker = agent.chain.breaker
@@ -177,24 +199,6 @@ async def _to_the_end(saving: Awaitable[None]) -> None:
 def _too_long(turn: Turn) -> bool:
     """Whether the request was refused for its length before anything was said or done."""
     return turn.failure is not None and turn.failure.kind == "context" and not turn.steps and not turn.tools
-
-
-def _record(
-    agent: Agent, document: str, ask: Ask, turn_id: str, turn: Turn, conversation: str | None = None
-) -> LiveTurn:
-    return LiveTurn(
-        id=turn_id,
-        conversation=conversation,
-        at=time.time(),
-        bundle=agent.bundle.name,
-        bundle_hash=agent.bundle.hash,
-        document=document,
-        text=ask.text,
-        context=ask.context,
-        history=() if conversation else ask.history,
-        notes=ask.notes,
-        turn=turn,
-    )
 
 
 def history_of(store: Store, record: LiveTurn) -> tuple[Message, ...]:

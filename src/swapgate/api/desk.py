@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
@@ -57,27 +57,35 @@ class Desk:
 
 
 class LoopThread:
-    """An event loop for plain code, so that connections outlive one call and many threads can share them."""
+    """An event loop for plain code, started on first use. Connections outlive one call, and threads share them."""
 
     def __init__(self) -> None:
-        self._started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
-        self._thread = threading.Thread(target=lambda: run_sync(self._idle()), name="swapgate-bot", daemon=True)
-        self._thread.start()
+        self._starting = threading.Lock()
+        self._running: tuple[threading.Thread, asyncio.AbstractEventLoop, asyncio.Event] | None = None
 
-    def run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        future = asyncio.run_coroutine_threadsafe(work(), self._started.result()[0])
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        with self._starting:
+            if self._running is None:
+                started: Future[asyncio.AbstractEventLoop] = Future()
+                stopping = asyncio.Event()
+                thread = threading.Thread(target=run_sync, args=(_idle(started, stopping),), daemon=True)
+                thread.start()
+                self._running = thread, started.result(), stopping
+            future = asyncio.run_coroutine_threadsafe(work, self._running[1])
         try:
             return future.result()
         finally:
             future.cancel()
 
     def stop(self) -> None:
-        loop, stopping = self._started.result()
-        loop.call_soon_threadsafe(stopping.set)
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
+        running, self._running = self._running, None
+        if running:
+            thread, loop, stopping = running
+            loop.call_soon_threadsafe(stopping.set)
+            if threading.current_thread() is not thread:
+                thread.join()
 
-    async def _idle(self) -> None:
-        stopping = asyncio.Event()
-        self._started.set_result((asyncio.get_running_loop(), stopping))
-        await stopping.wait()
+
+async def _idle(started: Future[asyncio.AbstractEventLoop], stopping: asyncio.Event) -> None:
+    started.set_result(asyncio.get_running_loop())
+    await stopping.wait()

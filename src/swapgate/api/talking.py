@@ -1,12 +1,10 @@
 """Talking to a bundle from a program, such as a chat bot."""
 
 import asyncio
-import threading
 import weakref
-from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 
@@ -21,7 +19,6 @@ from swapgate.core.turn import Turn
 from swapgate.engines.contract import OnText
 from swapgate.store.turns import new_turn_id
 
-T = TypeVar("T")
 Context = dict[str, Any]
 
 MAX_MESSAGE_CHARS = 8_000_000
@@ -64,10 +61,8 @@ class Bot:
         self.bundle = bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
         self._store = store
         self._desks: dict[asyncio.AbstractEventLoop, Desk] = {}
-        self._thread: LoopThread | None = None
-        self._starting = threading.Lock()
-        self._cleanup = ExitStack()
-        weakref.finalize(self, self._cleanup.close)
+        self._thread = LoopThread()
+        weakref.finalize(self, _close, self._desks, self._thread)
 
     def conversation(self, id: str | int | None = None, *, context: Context | None = None) -> "Conversation":
         """The stored conversation with this id, or a new one."""
@@ -75,14 +70,13 @@ class Bot:
 
     def ask(self, text: str, *, context: Context | None = None) -> Reply:
         """One turn outside any conversation. Raises TurnFailed if there is no answer."""
-        return self._run(lambda: self.ask_async(text, context=context))
+        return self._thread.run(self.ask_async(text, context=context))
 
     async def ask_async(self, text: str, *, context: Context | None = None) -> Reply:
         return await self._answer(None, text, context or {}, None)
 
     def close(self) -> None:
-        self._cleanup.close()
-        self._thread, self._desks = None, {}
+        _close(self._desks, self._thread)
 
     async def aclose(self) -> None:
         desk = self._desks.get(asyncio.get_running_loop())
@@ -114,16 +108,17 @@ class Bot:
     async def _opened(self) -> Opened:
         loop = asyncio.get_running_loop()
         if (desk := self._desks.get(loop)) is None or desk.task.done():
+            for ended in [known for known in list(self._desks) if known.is_closed()]:
+                self._desks.pop(ended, None)
             desk = self._desks[loop] = Desk(self.bundle, self._store)
-            self._cleanup.callback(desk.close_soon)
         return await desk.opened()
 
-    def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        with self._starting:
-            if self._thread is None:
-                self._thread = LoopThread()
-                self._cleanup.callback(self._thread.stop)
-        return self._thread.run(work)
+
+def _close(desks: dict[asyncio.AbstractEventLoop, Desk], thread: LoopThread) -> None:
+    # A desk on that thread closes with its loop.
+    thread.stop()
+    while desks:
+        desks.popitem()[1].close_soon()
 
 
 class Conversation:
@@ -156,21 +151,21 @@ class Conversation:
             assert on_text
             await asyncio.to_thread(on_text, piece)
 
-        return self._bot._run(lambda: self.send_async(text, context=context, on_text=pass_on if on_text else None))
+        return self._bot._thread.run(self.send_async(text, context=context, on_text=pass_on if on_text else None))
 
     async def send_async(self, text: str, *, context: Context | None = None, on_text: OnText | None = None) -> Reply:
         return await self._bot._answer(self.id, text, self.context | (context or {}), on_text)
 
     def remember(self, note: str) -> None:
         """Keep a note, which goes with every later turn, to whichever engine answers."""
-        self._bot._run(lambda: self.remember_async(note))
+        self._bot._thread.run(self.remember_async(note))
 
     async def remember_async(self, note: str) -> None:
         await (await self._bot._opened()).live.remember(self.id, _verified_text(note))
 
     def forget(self) -> None:
         """Drop every note."""
-        self._bot._run(self.forget_async)
+        self._bot._thread.run(self.forget_async())
 
     async def forget_async(self) -> None:
         await (await self._bot._opened()).live.forget(self.id)

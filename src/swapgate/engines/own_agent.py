@@ -169,6 +169,9 @@ def _given(request: Request) -> dict[str, Any]:
         if message.role == "user" or (message.role != "tool" and message.content)
     ]
     asked = max(place for place, message in enumerate(said) if message["role"] == "user")
+    # The agent may know no other role, and `input` has no place for one, so reminders follow the user's words.
+    while asked + 1 < len(said) and said[asked + 1]["role"] == "developer":
+        said[asked]["content"] += f"\n\n{said.pop(asked + 1)['content']}"
     return {
         "input": said[asked]["content"],
         "messages": said,

@@ -10,7 +10,7 @@ from swapgate.core.secrets import scrub
 from swapgate.core.turn import Record
 from swapgate.store.database import Store
 from swapgate.store.schema import metadata
-from swapgate.store.turns import LiveTurn, Progress, decode_turn, delete_turns_before, live_turns, new_turn_id, row_of
+from swapgate.store.turns import LiveTurn, Progress, decode_turn, live_turns, new_turn_id, row_of
 
 notes = Table(
     "notes",
@@ -26,6 +26,7 @@ _turns = live_turns.c
 _IN_CONVERSATION = _turns.conversation == bindparam("name")
 _NOTES = select(notes.c.text).where(notes.c.conversation == bindparam("name")).order_by(notes.c.id)
 _PAGE = 64
+_DELETED_AT_ONCE = 500
 _BACKWARDS = (
     select(_turns.position, _turns.record)
     .where(_IN_CONVERSATION, _turns.position < bindparam("before"))
@@ -147,9 +148,26 @@ def delete_conversation(store: Store, name: str) -> int:
 
 
 def delete_older_than(store: Store, moment: float) -> int:
-    """Delete the turns before a moment, and the old notes of conversations left with none. Gives the turns deleted."""
-    deleted = delete_turns_before(store, moment)
-    still_going = select(_turns.id).where(_turns.conversation == notes.c.conversation).exists()
-    with store.write() as connection:
-        connection.execute(notes.delete().where(notes.c.at < moment, ~still_going))
-    return deleted
+    """End the gateway's retention period. Gives the number of turns deleted.
+
+    A conversation goes whole or not at all: only if the gateway answered all of it, and all before the moment.
+    """
+    old = _turns.served & (_turns.at < moment)
+    other = live_turns.alias()
+    spared = select(other.c.id).where(
+        other.c.conversation == _turns.conversation, ~other.c.served | (other.c.at >= moment)
+    )
+    alone = select(_turns.id).where(old, _turns.conversation.is_(None)).limit(_DELETED_AT_ONCE)
+    ended = select(_turns.conversation).where(old, _turns.position == 1, ~spared.exists()).limit(_DELETED_AT_ONCE)
+    deleted = 0
+    while True:
+        # Short transactions, so that live turns are not held up.
+        with store.read() as connection:
+            ids, names = connection.scalars(alone).all(), connection.scalars(ended).all()
+        if not ids and not names:
+            return deleted
+        with store.write() as connection:
+            names = connection.scalars(ended.where(_turns.conversation.in_(names))).all()
+            connection.execute(notes.delete().where(notes.c.conversation.in_(names)))
+            for chosen in (_turns.id.in_(ids), _turns.conversation.in_(names)):
+                deleted += connection.execute(live_turns.delete().where(chosen)).rowcount

@@ -66,8 +66,8 @@ class ConversationQueue:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._presence = Presence(store)
-        self._process = {"presence": self._presence.id, "host": socket.gethostname(), "pid": os.getpid()}
+        self.presence = Presence(store)
+        self._process = {"presence": self.presence.id, "host": socket.gethostname(), "pid": os.getpid()}
         self._thread = ThreadPoolExecutor(1, "swapgate-queue")
         self._numbers = count()
         self._joining: list[_Ticket] = []
@@ -80,7 +80,7 @@ class ConversationQueue:
     async def hold(self, conversation: str) -> AsyncIterator[None]:
         """Wait for the conversation's earlier turns, and keep its later ones waiting for the block."""
         admitted = asyncio.get_running_loop().create_future()
-        ticket = _Ticket(f"{self._presence.id}-{next(self._numbers)}", conversation, admitted)
+        ticket = _Ticket(f"{self.presence.id}-{next(self._numbers)}", conversation, admitted)
         self._waiting[ticket.id] = ticket
         self._joining.append(ticket)
         self._wake()
@@ -94,11 +94,13 @@ class ConversationQueue:
             await ticket.left.wait()
 
     async def close(self) -> None:
-        if self._settling:
-            self._settling.cancel()
-            await asyncio.wait([self._settling])
-        self._thread.shutdown()
-        self._presence.release()
+        try:
+            if self._settling:
+                self._settling.cancel()
+                await asyncio.wait([self._settling])
+        finally:
+            self._thread.shutdown()
+            self.presence.release()
 
     def _wake(self) -> None:
         self._changed.set()
@@ -135,12 +137,12 @@ class ConversationQueue:
         for ticket in waiting.values():
             if ticket.id in first and self._waiting.pop(ticket.id, None) and not ticket.admitted.done():
                 ticket.admitted.set_result(None)
-        return None if all(ticket_id.startswith(self._presence.id) for ticket_id in first) else _POLL_S
+        return None if all(ticket_id.startswith(self.presence.id) for ticket_id in first) else _POLL_S
 
     def _exchange(self, joining: list[_Ticket], leaving: list[_Ticket], waiting: Collection[_Ticket]) -> set[str]:
         """Add and remove tickets. Gives the first ticket of each conversation that a turn here waits for."""
         store, names = self._store, list({ticket.conversation for ticket in waiting})
-        if names and self._presence.hold():
+        if names and self.presence.hold():
             # While the lock was lost, others may have removed our tickets as a dead process's.
             joining = list(waiting)
         with store.write() if joining or leaving else store.read() as connection:
@@ -154,7 +156,7 @@ class ConversationQueue:
             if leaving:
                 connection.execute(_LEAVE, {"ids": [ticket.id for ticket in leaving]})
             line = connection.execute(_IN_LINE, {"names": names}).all() if names else []
-        dead = _remove_dead(store, {row.presence for row in line} - {self._presence.id})
+        dead = _remove_dead(store, {row.presence for row in line} - {self.presence.id})
         return set({row.conversation: row.id for row in reversed(line) if row.presence not in dead}.values())
 
 

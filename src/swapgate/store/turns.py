@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Collection
 from typing import Any
 
 import msgspec
-from sqlalchemy import Column, Double, Index, Integer, LargeBinary, String, Table, or_, select, text
+from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, String, Table, or_, select, text
 
 from swapgate.core.digest import digest_bytes
 from swapgate.core.secrets import scrub
@@ -45,6 +45,8 @@ class LiveTurn(Record, frozen=True, kw_only=True):
     # How many of the conversation's earliest turns were left out of the request.
     trimmed: int = 0
     progress: Progress | None = None
+    # Whether the gateway answered it, and so its retention period applies.
+    served: bool = False
 
     @property
     def answered(self) -> bool:
@@ -68,6 +70,7 @@ live_turns = Table(
     Column("at", Double, nullable=False, index=True),
     Column("conversation", String),
     Column("position", Integer),
+    Column("served", Boolean, nullable=False),
     Column("bundle", String, nullable=False),
     Column("bundle_hash", String, nullable=False),
     Column("answer_digest", String),
@@ -81,7 +84,6 @@ live_turns = Table(
 
 _encode = msgspec.json.Encoder().encode
 decode_turn = msgspec.json.Decoder(LiveTurn).decode
-_DELETED_AT_ONCE = 2000
 
 
 def new_turn_id() -> str:
@@ -97,6 +99,7 @@ def row_of(record: LiveTurn) -> dict[str, Any]:
         "at": record.at,
         "conversation": record.conversation,
         "position": progress.turns if progress else None,
+        "served": record.served,
         "bundle": record.bundle,
         "bundle_hash": record.bundle_hash,
         "answer_digest": _digest(turn.answer) if real else None,
@@ -136,18 +139,6 @@ def any_stored_answer(store: Store, answers: Collection[str]) -> bool:
     matches = or_(live_turns.c.answer_digest.in_(digests), live_turns.c.stream_digest.in_(digests))
     with store.read() as connection:
         return connection.scalar(select(live_turns.c.id).where(matches).limit(1)) is not None
-
-
-def delete_turns_before(store: Store, moment: float) -> int:
-    """Delete in short transactions, so that live turns are not held up. Gives the number deleted."""
-    old = select(live_turns.c.id).where(live_turns.c.at < moment).limit(_DELETED_AT_ONCE)
-    deleted = 0
-    while True:
-        with store.write() as connection:
-            count = connection.execute(live_turns.delete().where(live_turns.c.id.in_(old))).rowcount
-        deleted += count
-        if count < _DELETED_AT_ONCE:
-            return deleted
 
 
 def _digest(answer: str) -> str:
