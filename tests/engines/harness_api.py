@@ -17,4 +17,13 @@ class Api(Harness):
 
 HARNESSES = [
     Api("openai"),
+    Api("openai-responses"),
+    Api("anthropic", path=""),
+    Api("gigachat", path="/api/v1"),
+    Api("yandex", dialect="yandex", folder="b1g"),
+    Api("deepseek", dialect="deepseek"),
+    Api("openrouter", dialect="openrouter"),
+    Api("gemini", dialect="gemini"),
+    Api("azure", path="", dialect="azure"),
+    Api("ollama", dialect="ollama", counts_cache=False),
 ]

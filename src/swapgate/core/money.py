@@ -23,6 +23,24 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.input + self.cached_input + self.cache_write
 
 
+def counted(plain: int | None, cached: int, written: int, output: int | None, reasoning: int | None) -> Usage | None:
+    """A provider's counts, or None when they cannot be true. Proxies that cannot count send zeros."""
+    if plain is None or output is None:
+        return None
+    counts = (plain, cached, written, output, reasoning or 0)
+    believable = plain + cached + written > 0 and min(counts) >= 0 and max(counts) < 1e9
+    return Usage(plain, cached, written, output, reasoning) if believable else None
+
+
+def counted_with_cache_inside(
+    whole_input: int | None, cached: int, written: int, output: int | None, reasoning: int | None
+) -> Usage | None:
+    # Behind some proxies the cached count is outside the input count after all, and can exceed it.
+    if whole_input is not None and cached + written <= whole_input:
+        whole_input -= cached + written
+    return counted(whole_input, cached, written, output, reasoning)
+
+
 class Price(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Per million tokens. Cached input and cache writes cost as plain input unless priced."""
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 from typing import Any
 
 from swapgate.emulator.exchange import (
@@ -59,6 +60,8 @@ class AnthropicMessages:
         turns = _turns(body["messages"])
         names = _verify_turns(turns, body["model"])
         parts = [*tools, *system, *(block for _, blocks in turns for block in blocks)]
+        texts = [written([{key: part[key] for key in part if key != "cache_control"}]) for part in parts]
+        _verify_thinking(parts, texts, body)
         marks = sum(bool(part.get("cache_control")) for part in (body, *parts))
         require(marks <= _MOST_CACHE_MARKS, f"A maximum of 4 blocks with cache_control may be provided. Found {marks}.")
         spoken = [(role, blocks) for role, blocks in turns if role != "system"]
@@ -72,7 +75,7 @@ class AnthropicMessages:
             stream=bool(body.get("stream")),
             prompt="\n".join(map(text_of, [system, *(blocks for role, blocks in turns if role == "system")])),
             user="\n".join(block["text"] for block in _of("text", spoken[last_user][1])),
-            transcript=written({key: part[key] for key in part if key != "cache_control"} for part in parts),
+            transcript="".join(texts),
             tools=[tool["name"] for tool in tools if "name" in tool],
             results=[(names[block["tool_use_id"]], text_of(block.get("content"))) for block in ending],
             round=1 + sum(role == "assistant" for role, _ in spoken[last_user:]),
@@ -92,7 +95,7 @@ class AnthropicMessages:
     def whole(self, asked: Asked, answer: Answer) -> Any:
         content: list[Block] = []
         if answer.reasoning:
-            signature = signed(asked.model, answer.reasoning)
+            signature = f"{signed(asked.model, answer.reasoning)}.{sha256(asked.transcript.encode()).hexdigest()}"
             content.append({"type": "thinking", "thinking": answer.reasoning, "signature": signature})
         if answer.text:
             content.append({"type": "text", "text": answer.text})
@@ -196,9 +199,6 @@ def _verify_turns(turns: list[tuple[str, list[Block]]], model: str) -> dict[str,
             require(not unanswered, f"messages.{n}: `tool_use` ids without `tool_result` blocks immediately after")
             if block["type"] == "text":
                 require(block["text"].strip(), "messages: text content blocks must contain non-whitespace text")
-            elif block["type"] == "thinking":
-                genuine = block.get("signature") == signed(model, block["thinking"])
-                require(genuine, f"messages.{n}: Invalid `signature` in `thinking` block")
         require(not unanswered, f"messages.{n}: `tool_use` ids without `tool_result` blocks immediately after")
         for call in _of("tool_use", blocks):
             require(re.fullmatch(r"[\w-]+", call["id"], re.ASCII), f"messages.{n}.tool_use.id: should match pattern")
@@ -210,6 +210,19 @@ def _verify_turns(turns: list[tuple[str, list[Block]]], model: str) -> dict[str,
                 require(blocks[0]["type"] == "thinking", f"messages.{n}: `thinking` blocks cannot be modified")
     require(not unanswered, f"`tool_use` ids were found without `tool_result` blocks: {json.dumps(unanswered)}")
     return names
+
+
+def _verify_thinking(parts: list[Block], texts: list[str], body: dict[str, Any]) -> None:
+    """A signature covers the thinking, and all that the model had been sent before it."""
+    binding = (body.get("thinking") or {}).get("block_binding") or {}
+    before = sha256()
+    for part, text in zip(parts, texts, strict=True):
+        if part.get("type") == "thinking":
+            own, _, prefix = part.get("signature", "").partition(".")
+            require(own == signed(body["model"], part["thinking"]), "Invalid `signature` in `thinking` block")
+            bound = prefix == before.hexdigest() or binding.get("prefix_mismatch_behavior") == "drop_block"
+            require(bound, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+        before.update(text.encode())
 
 
 def _thought_mark(model: str) -> str:

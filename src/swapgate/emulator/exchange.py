@@ -90,12 +90,16 @@ def signed(model: str, text: str) -> str:
     return hashlib.sha256(f"{model}\n{text}".encode()).hexdigest()[:32]
 
 
+def is_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
+
+
 def as_object(arguments: str) -> dict[str, Any]:
     """Arguments for a format that carries them as an object, and so cannot carry broken ones."""
-    try:
-        return dict(json.loads(arguments))
-    except (ValueError, TypeError):
-        return {}
+    return json.loads(arguments) if is_object(arguments) else {}
 
 
 def event(data: Any, named: bool = False) -> bytes:

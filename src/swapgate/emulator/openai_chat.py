@@ -30,18 +30,30 @@ _ERRORS: dict[str, tuple[int, str, str | None, str]] = {
     "error_in_200": (200, "server_error", None, "The upstream provider failed."),
 }
 _FINISH = {"stop": "stop", "length": "length", "filtered": "content_filter"}
+Json = dict[str, Any]
 
 
 class OpenAIChat:
     events_before_cut = 2
+    # None where an unknown parameter is ignored.
+    parameters: frozenset[str] | None = _PARAMETERS
+    roles: tuple[str, ...] = ("system", "developer", "user", "assistant", "tool")
+    reasoning_field = "reasoning_content"
+    # What a stream sends before its first chunk.
+    opening = b""
 
     def key_in(self, headers: Mapping[str, str]) -> str | None:
         return bearer(headers)
 
     def parse(self, body: dict[str, Any]) -> Asked:
+        for name in body:
+            require(
+                self.parameters is None or name in self.parameters, f"Unrecognized request argument supplied: {name}"
+            )
         _verify_parameters(body)
         messages = body["messages"]
-        names = _verify_messages(messages)
+        names = _verify_messages(messages, self.roles)
+        self.verify(body)
         last_user = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=-1)
         last_said = max((n for n, message in enumerate(messages) if message["role"] != "tool"), default=-1)
         tools = body.get("tools") or []
@@ -65,29 +77,68 @@ class OpenAIChat:
         return event(self.error(refusal)[1])
 
     def whole(self, asked: Asked, answer: Answer) -> Any:
-        message: dict[str, Any] = {"role": "assistant", "content": answer.text or (None if answer.calls else "")}
-        if answer.reasoning:
-            message["reasoning_content"] = answer.reasoning
+        message: Json = {"role": "assistant", "content": answer.text or (None if answer.calls else "")}
+        for thought in self.thoughts(asked, answer, [answer.reasoning]) if answer.reasoning else ():
+            message |= thought
         if answer.calls:
-            message["tool_calls"] = [_call(answer, n, *call) for n, call in enumerate(answer.calls)]
-        choice = {"index": 0, "message": message, "finish_reason": _finish_reason(answer)}
-        usage = {"usage": _usage(answer.usage)} if answer.usage else {}
+            message["tool_calls"] = [self.call(asked, answer, n) for n in range(len(answer.calls))]
+        choice = {"index": 0, "message": message, "finish_reason": self.finish_reason(asked, answer)}
+        usage = {"usage": self.usage(answer.usage)} if answer.usage else {}
         return {**_head(asked, answer, "chat.completion"), "choices": [choice], **usage}
 
     def events(self, asked: Asked, answer: Answer) -> Iterator[bytes]:
-        deltas: list[dict[str, Any]] = [{"role": "assistant", "content": ""}]
-        deltas += ({"reasoning_content": piece} for piece in pieces(answer.reasoning))
+        deltas = self.thoughts(asked, answer, pieces(answer.reasoning)) if answer.reasoning else []
         deltas += ({"content": piece} for piece in pieces(answer.text))
-        for n, (name, arguments) in enumerate(answer.calls):
-            deltas.append({"tool_calls": [{"index": n, **_call(answer, n, name, "")}]})
-            deltas += ({"tool_calls": [{"index": n, "function": {"arguments": piece}}]} for piece in pieces(arguments))
-        chunks: list[dict[str, Any]] = [{"choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in deltas]
-        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": _finish_reason(answer)}]})
-        if answer.usage and (asked.body.get("stream_options") or {}).get("include_usage"):
-            chunks.append({"choices": [], "usage": _usage(answer.usage)})
+        for n in range(len(answer.calls)):
+            deltas += self.call_deltas(self.call(asked, answer, n), n)
+        chunks: list[Json] = [
+            {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+            for delta in ({"role": "assistant", "content": ""}, *deltas)
+        ]
+        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": self.finish_reason(asked, answer)}]})
+        if answer.usage and self.streams_usage(asked, answer):
+            chunks.append({"choices": [], "usage": self.usage(answer.usage)})
         head = _head(asked, answer, "chat.completion.chunk")
-        yield from (event(head | chunk) for chunk in chunks)
+        yield self.opening + event(head | chunks[0])
+        yield from (event(head | chunk) for chunk in chunks[1:])
         yield b"data: [DONE]\n\n"
+
+    def verify(self, body: Json) -> None:
+        """Refuse what only this provider refuses."""
+        for message in body["messages"]:
+            for name in ("reasoning_details", "functions_state_id"):
+                require(name not in message, f"Unknown parameter: 'messages[].{name}'.", "messages")
+            for call in message.get("tool_calls") or ():
+                require(len(call["id"]) <= 40, "Invalid 'tool_calls[].id': the maximum length is 40.", "messages")
+                require(re.fullmatch(r"[\w-]+", call["function"]["name"], re.ASCII), "Invalid name.", "messages")
+
+    def thoughts(self, asked: Asked, answer: Answer, texts: list[str]) -> list[Json]:
+        return [{self.reasoning_field: text} for text in texts]
+
+    def call(self, asked: Asked, answer: Answer, position: int) -> Json:
+        name, arguments = answer.calls[position]
+        call_id = f"call_{answer.seed}_{position}"
+        return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+    def call_deltas(self, call: Json, position: int) -> list[Json]:
+        parts = [call | {"function": call["function"] | {"arguments": ""}}]
+        parts += ({"function": {"arguments": piece}} for piece in pieces(call["function"]["arguments"]))
+        return [{"tool_calls": [{"index": position, **part}]} for part in parts]
+
+    def finish_reason(self, asked: Asked, answer: Answer) -> str:
+        return "tool_calls" if answer.calls and answer.finish == "stop" else _FINISH[answer.finish]
+
+    def streams_usage(self, asked: Asked, answer: Answer) -> bool:
+        return bool((asked.body.get("stream_options") or {}).get("include_usage"))
+
+    def usage(self, tokens: Tokens) -> Json:
+        return {
+            "prompt_tokens": tokens.input,
+            "completion_tokens": tokens.output,
+            "total_tokens": tokens.input + tokens.output,
+            "prompt_tokens_details": {"cached_tokens": tokens.cached, "cache_write_tokens": tokens.cache_write},
+            "completion_tokens_details": {"reasoning_tokens": tokens.reasoning},
+        }
 
 
 def openai_error(refusal: Refusal) -> tuple[int, Any]:
@@ -97,8 +148,6 @@ def openai_error(refusal: Refusal) -> tuple[int, Any]:
 
 
 def _verify_parameters(body: dict[str, Any]) -> None:
-    for name in body:
-        require(name in _PARAMETERS, f"Unrecognized request argument supplied: {name}")
     require(isinstance(body.get("model"), str) and body["model"], "you must provide a model parameter")
     require(isinstance(body.get("messages"), list) and body["messages"], "'messages' is required.", "messages")
     require(body.get("stream") or "stream_options" not in body, "'stream_options' needs 'stream'.", "stream_options")
@@ -121,14 +170,14 @@ def _verify_parameters(body: dict[str, Any]) -> None:
         require(tool["function"].get("parameters", {}).get("type", "object") == "object", "Invalid schema.", "tools")
 
 
-def _verify_messages(messages: list[Any]) -> dict[str, str]:
+def _verify_messages(messages: list[Any], roles: tuple[str, ...]) -> dict[str, str]:
     """Each tool call's name by its id."""
     names: dict[str, str] = {}
     unanswered: list[str] = []
     for number, message in enumerate(messages):
         where = f"messages[{number}]"
         role = message.get("role") if isinstance(message, dict) else None
-        require(role in ("system", "developer", "user", "assistant", "tool"), "Invalid value for 'role'.", where)
+        require(role in roles, f"Invalid value for 'role': {role}.", where)
         has_content = isinstance(message.get("content"), str | list)
         require(has_content or message.get("tool_calls"), "Invalid value for 'content': expected a string.", where)
         if role == "tool":
@@ -155,22 +204,3 @@ def _text(message: dict[str, Any]) -> str:
 def _head(asked: Asked, answer: Answer, kind: str) -> dict[str, Any]:
     identity = {"id": f"chatcmpl-{answer.number}", "object": kind, "created": int(time.time())}
     return identity | {"model": asked.model, "system_fingerprint": "fp_emulator"}
-
-
-def _call(answer: Answer, position: int, name: str, arguments: str) -> dict[str, Any]:
-    call_id = f"call_{answer.seed}_{position}"
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-
-
-def _finish_reason(answer: Answer) -> str:
-    return "tool_calls" if answer.calls and answer.finish == "stop" else _FINISH[answer.finish]
-
-
-def _usage(tokens: Tokens) -> dict[str, Any]:
-    return {
-        "prompt_tokens": tokens.input,
-        "completion_tokens": tokens.output,
-        "total_tokens": tokens.input + tokens.output,
-        "prompt_tokens_details": {"cached_tokens": tokens.cached, "cache_write_tokens": tokens.cache_write},
-        "completion_tokens_details": {"reasoning_tokens": tokens.reasoning},
-    }

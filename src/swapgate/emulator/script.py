@@ -99,3 +99,4 @@ class Script(_Part, frozen=True):
     chunk_ms: Milliseconds = 0
     context_tokens: int = 1_000_000
     cache_min_tokens: int = 1024
+    token_life_s: float = 1800

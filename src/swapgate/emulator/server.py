@@ -6,23 +6,20 @@ from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from aiohttp import web
 
 from swapgate.emulator.anthropic_messages import AnthropicMessages
-from swapgate.emulator.exchange import Answer, Asked, Refusal, Wire
+from swapgate.emulator.dialects import DIALECTS
+from swapgate.emulator.exchange import Answer, Asked, Refusal, Wire, require
+from swapgate.emulator.gigachat import GigaChat
 from swapgate.emulator.model import Model, filled
-from swapgate.emulator.openai_chat import OpenAIChat
 from swapgate.emulator.openai_responses import OpenAIResponses
 from swapgate.emulator.script import Raw, Rule, Script
 
-WIRES: dict[str, Wire] = {
-    "/v1/chat/completions": OpenAIChat(),
-    "/v1/messages": AnthropicMessages(),
-    "/v1/responses": OpenAIResponses(),
-}
+_CHAT_PATHS = ("/v1/chat/completions", "/openai/v1/chat/completions")
+_AZURE_DEPLOYMENT = "/openai/deployments/{deployment}/chat/completions"
 _MAX_BODY_BYTES = 64 * 1024 * 1024
 _REQUESTS_KEPT = 2000
 
@@ -44,7 +41,7 @@ class Server:
     def __init__(self, script: Script) -> None:
         self.origin = ""
         self.requests: deque[Received] = deque(maxlen=_REQUESTS_KEPT)
-        self.count = self.in_flight = self.most_in_flight = 0
+        self.count = self.in_flight = self.most_in_flight = self.token_requests = 0
         self.play(script)
 
     @property
@@ -54,11 +51,19 @@ class Server:
     def play(self, script: Script) -> None:
         """Follow another script from now on."""
         self._script, self._model = script, Model(script)
+        self._gigachat = GigaChat(script)
+        self._wires: dict[str, Wire] = {
+            **dict.fromkeys(_CHAT_PATHS, DIALECTS[script.dialect]),
+            _AZURE_DEPLOYMENT: DIALECTS["azure"],
+            "/v1/messages": AnthropicMessages(),
+            "/v1/responses": OpenAIResponses(),
+            "/api/v1/chat/completions": self._gigachat,
+        }
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=_MAX_BODY_BYTES)
-        app.add_routes(web.post(path, partial(self._serve, wire)) for path, wire in WIRES.items())
-        app.add_routes([web.get("/v1/models", self._list_models)])
+        app.add_routes(web.post(path, self._serve) for path in self._wires)
+        app.add_routes([web.get("/v1/models", self._list_models), web.post("/api/v2/oauth", self._grant_token)])
         return app
 
     async def _list_models(self, request: web.Request) -> web.Response:
@@ -66,7 +71,14 @@ class Server:
         models = [{"id": name, "object": "model", "created": 0, "owned_by": "emulator"} for name in names]
         return web.json_response({"object": "list", "data": models})
 
-    async def _serve(self, wire: Wire, request: web.Request) -> web.StreamResponse:
+    async def _grant_token(self, request: web.Request) -> web.Response:
+        self.token_requests += 1
+        status, body = self._gigachat.grant(request.headers, (await request.post()).get("scope"))
+        return web.json_response(body, status=status)
+
+    async def _serve(self, request: web.Request) -> web.StreamResponse:
+        deployment = request.match_info.get("deployment")
+        wire = self._wires[_AZURE_DEPLOYMENT if deployment else request.path]
         raw = await request.read()
         self.requests.append(Received(request.path_qs, request.headers, raw))
         self.count += 1
@@ -77,6 +89,7 @@ class Server:
             if self._script.key is not None and key != self._script.key:
                 # Some real servers quote the key back, so a client has to cope with that.
                 raise Refusal("auth", f"Incorrect API key provided: {key}")
+            require(not deployment or "api-version" in request.query, "Missing required query parameter 'api-version'.")
             asked = _parse(wire, raw)
             rule, answer, latency_s = self._model.respond(asked, key)
             await asyncio.sleep(latency_s)

@@ -1,14 +1,23 @@
 """What a wire format has to supply. The HTTP client, the retries and the tool loop are shared."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 
+from swapgate.core.digest import digest
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage
+from swapgate.core.secrets import expand, read_key
+from swapgate.core.spec.api_engine import ApiEngine
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
+from swapgate.engines.faults import classify
+from swapgate.engines.history import Manners
+from swapgate.engines.pool import EnginePool
+
+CUT_SHORT = Failure("server", "the stream ended before the answer did")
 
 
 class Completion(msgspec.Struct, frozen=True):
@@ -35,16 +44,74 @@ class StreamDecoder(Protocol):
         ...
 
 
-class Codec(Protocol):
+class TokenDetails(msgspec.Struct):
+    """The breakdown of a count in either of OpenAI's formats."""
+
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Codec(ABC):
     """Decoding may raise ValueError, for a reply that is not in this format."""
 
-    @property
-    def url(self) -> str: ...
+    manners = Manners()
 
-    async def headers(self) -> Mapping[str, str] | Failure: ...
+    def __init__(self, spec: ApiEngine, pool: EnginePool) -> None:
+        self.spec = spec
+        # Whose opaque state this engine takes back.
+        self.owner = digest([spec.kind, spec.url, spec.model])
+        self.key = read_key(spec.key_env, spec.key_file)
+        given = {name: expand(value) for name, value in spec.headers.items()}
+        own = {"Content-Type": "application/json"} | self.own_headers(self.key)
+        self.fixed_headers = {name: own[name] for name in own if name.lower() not in map(str.lower, given)} | given
 
-    def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes: ...
+    @abstractmethod
+    def address(self) -> str: ...
 
+    @abstractmethod
+    def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes:
+        """`messages` already suit this codec's `manners`."""
+
+    @abstractmethod
     def decode(self, body: bytes) -> Completion: ...
 
+    @abstractmethod
     def stream_decoder(self) -> StreamDecoder: ...
+
+    def own_headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    async def headers(self) -> Mapping[str, str] | Failure:
+        return self.fixed_headers
+
+    def renews(self, refused: Mapping[str, str]) -> bool:
+        """Told of headers that got a 401, says whether the next ones will differ."""
+        return False
+
+    def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:
+        """Tie a reply's opaque state to its request, for a provider that takes it back only after the same one."""
+        return reply
+
+    def at(self, path: str) -> str:
+        base, mark, query = self.spec.url.partition("?")
+        return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
+
+    def request(self, body: dict[str, Any], stream: bool) -> bytes:
+        return msgspec.json.encode(body | self.spec.params | ({"stream": True} if stream else {}))
+
+
+def described(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description} if tool.description else {"name": tool.name}
+
+
+def arguments_text(arguments: Any) -> str:
+    """Some servers send a call's arguments as an object."""
+    if arguments is None or isinstance(arguments, str):
+        return arguments or ""
+    return msgspec.json.encode(arguments).decode()
+
+
+def failure_of(error: Any) -> Failure:
+    """An error that came after HTTP 200."""
+    return classify(200, msgspec.json.encode({"error": error}))

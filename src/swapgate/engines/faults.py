@@ -15,13 +15,20 @@ _MESSAGE_CHARS = 600
 
 # The first that matches the error's code, type or message wins.
 _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
-    ("rate_limit", r"in_flight_budget_exhausted|slow_down"),
+    # Gemini says "quota" of every limit. Only the name of the limit tells a minute's from a day's.
+    ("quota", r"RequestsPerDay|TokensPer\w{0,20}Day|free-models-per-day"),
+    ("rate_limit", r"in_flight_budget_exhausted|slow_down|(Requests|Tokens)Per\w{0,20}Minute"),
     (
         "quota",
         r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|billing_(error|hard)"
         r"|exceeded your current quota|usage[_ ]limits?",
     ),
-    ("region", r"unsupported_country|country, region|location is not supported|not available in your (region|country)"),
+    (
+        "region",
+        r"unsupported_country|country, region|location is not supported|not available in your (region|country)"
+        # Anthropic's refusal does not name its cause.
+        r'|^(?=.*"type":"forbidden").*Request not allowed',
+    ),
     (
         "context",
         r"context[_ ](length|size|window)|prompt is too long|too many tokens|string_above_max_length"
@@ -59,7 +66,9 @@ def classify(status: int, body: bytes) -> Failure:
     inner = next((code for code in (error.get("code"), error.get("status")) if isinstance(code, int)), 0)
     effective = inner if status == 200 and 400 <= inner < 600 else status
     words = msgspec.json.encode(error).decode()[:4000] if error else message
-    return Failure(_kind(effective, words), message, status)
+    # Gemini names its wait in the body.
+    delay = re.search(r'"retryDelay":"(\d{1,9}(\.\d+)?)s"', words)
+    return Failure(_kind(effective, words), message, status, float(delay[1]) if delay else None)
 
 
 def _kind(status: int, words: str) -> FailureKind:

@@ -1,20 +1,19 @@
 """OpenAI's Chat Completions format, which most other servers speak too."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
+from typing import Any, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from swapgate.core.failure import Failure
-from swapgate.core.money import Usage
-from swapgate.core.secrets import expand, read_key
-from swapgate.core.spec.api_engine import ApiEngine
+from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.tool import Tool
-from swapgate.core.turn import Finish, Message, ToolRequest
-from swapgate.engines.codec import Completion
-from swapgate.engines.faults import classify
-from swapgate.engines.pool import EnginePool
-from swapgate.engines.tool_loop import ToolLoop
+from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
+from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described, failure_of
+from swapgate.engines.history import sendable_name
+from swapgate.engines.tool_loop import opener
 
 _FINISH: dict[str, Finish] = {
     "stop": "stop",
@@ -24,6 +23,7 @@ _FINISH: dict[str, Finish] = {
     "model_length": "length",
     "max_tokens": "length",
     "content_filter": "filtered",
+    "blacklist": "filtered",
     "insufficient_system_resource": "broken",
     "abort": "broken",
     "aborted": "broken",
@@ -40,6 +40,7 @@ class _ToolCall(msgspec.Struct):
     index: int | None = None
     id: str | None = None
     function: _Function | None = None
+    extra_content: Any = None
 
 
 class _Part(msgspec.Struct):
@@ -47,12 +48,19 @@ class _Part(msgspec.Struct):
     text: str = ""
 
 
-class _Message(msgspec.Struct):
+class ChatMessage(msgspec.Struct):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     tool_calls: list[_ToolCall] | None = None
+    reasoning_details: list[dict[str, Any]] | None = None
+    function_call: _Function | None = None
+    functions_state_id: str | None = None
+
+    @property
+    def calls(self) -> Sequence[_ToolCall]:
+        return self.tool_calls or ([_ToolCall(function=self.function_call)] if self.function_call else ())
 
     @property
     def text(self) -> str:
@@ -62,84 +70,117 @@ class _Message(msgspec.Struct):
 
 
 class _Choice(msgspec.Struct):
-    message: _Message | None = None
-    delta: _Message | None = None
+    message: ChatMessage | None = None
+    delta: ChatMessage | None = None
     finish_reason: str | None = None
     error: Any = None
 
 
-class _Details(msgspec.Struct):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    reasoning_tokens: int | None = None
-
-
-class _Usage(msgspec.Struct):
+class ChatUsage(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
     prompt_cache_hit_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
+    precached_prompt_tokens: int | None = None
+    prompt_tokens_details: TokenDetails | None = None
+    completion_tokens_details: TokenDetails | None = None
 
 
 class _Reply(msgspec.Struct):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: ChatUsage | None = None
     model: str | None = None
     system_fingerprint: str | None = None
     error: Any = None
+    # GigaChat's errors are flat.
+    status: Any = None
+    message: Any = None
 
 
 _decode = msgspec.json.Decoder(_Reply, strict=False).decode
-_NO_DETAILS = _Details()
+_NO_DETAILS = TokenDetails()
 
 
-class ChatCodec:
-    def __init__(self, spec: ApiEngine) -> None:
-        self._spec = spec
-        self.url = f"{spec.url}/chat/completions"
-        key = read_key(spec.key_env, spec.key_file)
-        self._headers = {
-            "Content-Type": "application/json",
-            **({"Authorization": f"Bearer {key}"} if key else {}),
-            **{name: expand(value) for name, value in spec.headers.items()},
-        }
+class ChatCodec(Codec):
+    # Without this option a stream carries no usage, and its cost would be unknown.
+    stream_settings: ClassVar[dict[str, Any]] = {"stream_options": {"include_usage": True}}
 
-    async def headers(self) -> Mapping[str, str] | Failure:
-        return self._headers
+    @property
+    def model(self) -> str:
+        return self.spec.model
+
+    def address(self) -> str:
+        return self.at("/chat/completions")
 
     def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes:
-        wire = [_encode_message(message) for message in messages]
+        wire = [self.encode_message(message) for message in messages]
         body: dict[str, Any] = {
-            "model": self._spec.model,
+            "model": self.model,
             "messages": [{"role": "system", "content": prompt}, *wire] if prompt else wire,
         }
         if tools:
-            body["tools"] = [_encode_tool(tool) for tool in tools]
-        if stream:
-            # Without this option a stream carries no usage, and its cost would be unknown.
-            body |= {"stream": True, "stream_options": {"include_usage": True}}
-        return msgspec.json.encode(body | self._spec.params | ({"stream": True} if stream else {}))
+            body["tools"] = [
+                {"type": "function", "function": described(tool) | {"parameters": tool.parameters}} for tool in tools
+            ]
+        return self.request(body | self.stream_settings if stream else body, stream)
+
+    def encode_message(self, message: Message) -> dict[str, Any]:
+        wire: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.tool_requests:
+            wire["tool_calls"] = [_encode_call(call) for call in message.tool_requests]
+        elif message.role == "tool":
+            wire["tool_call_id"] = message.tool_request_id
+        return wire
 
     def decode(self, body: bytes) -> Completion:
         reply = _decode(body)
         if failure := _failure_in(reply):
-            return Completion(usage=_usage(reply.usage), failure=failure)
+            return Completion(usage=self.usage(reply.usage) if reply.usage else None, failure=failure)
         if not reply.choices or reply.choices[0].message is None:
             raise ValueError("it has no `choices` with a `message`")
-        return _completion(reply, reply.choices[0].message, reply.choices[0].finish_reason)
+        return self.completion(reply, reply.choices[0].message, reply.choices[0].finish_reason)
 
     def stream_decoder(self) -> "_ChatStream":
-        return _ChatStream()
+        return _ChatStream(self)
+
+    def state_of(self, message: ChatMessage) -> Any:
+        """What of a reply has to go back to the provider with it, or None."""
+        return None
+
+    def usage(self, usage: ChatUsage) -> Usage | None:
+        details = usage.prompt_tokens_details or _NO_DETAILS
+        return counted_with_cache_inside(
+            usage.prompt_tokens,
+            details.cached_tokens or usage.prompt_cache_hit_tokens or 0,
+            details.cache_write_tokens or 0,
+            usage.completion_tokens,
+            (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens,
+        )
+
+    def completion(self, reply: _Reply, message: ChatMessage, finish_reason: str | None) -> Completion:
+        requests = [
+            ToolRequest(call.id or f"call_{number}", call.function.name or "", arguments_text(call.function.arguments))
+            for number, call in enumerate(message.calls)
+            if call.function
+        ]
+        state = self.state_of(message)
+        return Completion(
+            text=message.text,
+            reasoning=message.reasoning_content or message.reasoning or "",
+            tool_requests=tuple(requests),
+            finish=_FINISH.get(finish_reason or "stop", "stop"),
+            usage=self.usage(reply.usage) if reply.usage else None,
+            model=reply.model,
+            fingerprint=reply.system_fingerprint,
+            opaque=None if state is None else Opaque(self.owner, state),
+        )
 
 
 class _ChatStream:
-    def __init__(self) -> None:
+    def __init__(self, codec: ChatCodec) -> None:
+        self._codec = codec
         self._whole = _Reply()
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
-        self._calls: dict[int, tuple[str | None, str | None, list[str]]] = {}
+        self._deltas: list[ChatMessage] = []
         self._finish_reason: str | None = None
         self._failure: Failure | None = None
 
@@ -156,86 +197,75 @@ class _ChatStream:
         self._finish_reason = chunk.choices[0].finish_reason or self._finish_reason
         if (delta := chunk.choices[0].delta) is None:
             return ""
-        self._reasoning.append(delta.reasoning_content or delta.reasoning or "")
-        for call in delta.tool_calls or ():
-            self._add_to_call(call, call.function or _Function())
-        self._text.append(delta.text)
+        self._deltas.append(delta)
         return delta.text
 
-    def _add_to_call(self, call: _ToolCall, function: _Function) -> None:
-        # Servers that give no index begin a new call with each name.
-        index = call.index if call.index is not None else len(self._calls) - (not function.name)
-        known_id, name, pieces = self._calls.get(index, (None, None, []))
-        pieces.append(_arguments(function))
-        self._calls[index] = (known_id or call.id, name or function.name, pieces)
-
     def result(self) -> Completion:
-        if not self._failure and not self._finish_reason:
-            self._failure = Failure("server", "the stream ended before the answer did")
-        if self._failure:
-            return Completion(finish="broken", usage=_usage(self._whole.usage), failure=self._failure)
-        calls = [_ToolCall(None, id, _Function(name, "".join(pieces))) for id, name, pieces in self._calls.values()]
-        message = _Message("".join(self._text), None, "".join(self._reasoning), None, calls)
-        return _completion(self._whole, message, self._finish_reason)
+        if self._failure or not self._finish_reason:
+            usage = self._codec.usage(self._whole.usage) if self._whole.usage else None
+            return Completion(finish="broken", usage=usage, failure=self._failure or CUT_SHORT)
+        deltas = self._deltas
+        details = [delta.reasoning_details for delta in deltas if delta.reasoning_details is not None]
+        message = ChatMessage(
+            content="".join(delta.text for delta in deltas),
+            reasoning_content="".join(delta.reasoning_content or delta.reasoning or "" for delta in deltas),
+            tool_calls=_whole_calls(call for delta in deltas for call in delta.calls),
+            reasoning_details=_whole_details(chain.from_iterable(details)) if details else None,
+            functions_state_id=next(filter(None, (delta.functions_state_id for delta in deltas)), None),
+        )
+        return self._codec.completion(self._whole, message, self._finish_reason)
 
 
-def _encode_tool(tool: Tool) -> dict[str, Any]:
-    described = {"description": tool.description} if tool.description else {}
-    return {"type": "function", "function": {"name": tool.name, **described, "parameters": tool.parameters}}
+def _whole_calls(pieces: Iterable[_ToolCall]) -> list[_ToolCall]:
+    calls: list[tuple[_ToolCall, _Function, list[str]]] = []
+    places: dict[int | None, int] = {}
+    for piece in pieces:
+        function = piece.function or _Function()
+        known = calls[places[piece.index]] if piece.index in places else None
+        # Some servers give no index, or the same one to every call. There a name begins a new call.
+        if known is None or (function.name and known[1].name and (piece.index is None or _differ(known, piece))):
+            places[piece.index] = len(calls)
+            calls.append(known := (_ToolCall(), _Function(), []))
+        call, whole, arguments = known
+        call.id, call.extra_content = call.id or piece.id, call.extra_content or piece.extra_content
+        whole.name = whole.name or function.name
+        arguments.append(arguments_text(function.arguments))
+    return [replace(call, function=_Function(whole.name, "".join(arguments))) for call, whole, arguments in calls]
 
 
-def _encode_message(message: Message) -> dict[str, Any]:
-    wire: dict[str, Any] = {"role": message.role, "content": message.content}
-    if message.tool_requests:
-        wire["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.sendable_arguments}}
-            for call in message.tool_requests
-        ]
-    elif message.role == "tool":
-        wire["tool_call_id"] = message.tool_request_id
-    return wire
+def _differ(known: tuple[_ToolCall, _Function, list[str]], piece: _ToolCall) -> bool:
+    """Whether a piece that bears a name is another call, and not the same call's name said again."""
+    call, _, arguments = known
+    if piece.id and call.id and piece.id != call.id:
+        return True
+    opens = arguments_text(piece.function and piece.function.arguments).startswith("{")
+    return opens and arguments[-1].startswith("{") and arguments[-1].endswith("}")
+
+
+def _whole_details(pieces: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """OpenRouter streams an entry of reasoning in pieces, and its signature fits only the whole."""
+    whole = []
+    for (kind, _), group in groupby(pieces, lambda piece: (piece.get("type"), piece.get("index"))):
+        parts = list(group)
+        if kind in ("reasoning.text", "reasoning.summary"):
+            field = kind.removeprefix("reasoning.")
+            merged = parts[0] | {name: value for part in parts for name, value in part.items() if value}
+            parts = [merged | {field: "".join(str(part.get(field) or "") for part in parts)}]
+        whole += parts
+    return whole
+
+
+def _encode_call(call: ToolRequest) -> dict[str, Any]:
+    function = {"name": sendable_name(call), "arguments": call.sendable_arguments}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def _failure_in(reply: _Reply) -> Failure | None:
     error = reply.error or (reply.choices and reply.choices[0].error)
-    return classify(200, msgspec.json.encode({"error": error})) if error else None
+    if reply.choices is None and not error and reply.status and reply.message:
+        error = {"status": reply.status, "message": reply.message}
+    return failure_of(error) if error else None
 
 
-def _completion(reply: _Reply, message: _Message, finish_reason: str | None) -> Completion:
-    requests = [
-        ToolRequest(call.id or f"call_{number}", call.function.name or "", _arguments(call.function))
-        for number, call in enumerate(message.tool_calls or ())
-        if call.function
-    ]
-    return Completion(
-        text=message.text,
-        reasoning=message.reasoning_content or message.reasoning or "",
-        tool_requests=tuple(requests),
-        finish=_FINISH.get(finish_reason or "stop", "stop"),
-        usage=_usage(reply.usage),
-        model=reply.model,
-        fingerprint=reply.system_fingerprint,
-    )
-
-
-def _arguments(function: _Function) -> str:
-    if function.arguments is None or isinstance(function.arguments, str):
-        return function.arguments or ""
-    return msgspec.json.encode(function.arguments).decode()
-
-
-def _usage(usage: _Usage | None) -> Usage | None:
-    # Proxies that cannot count send zeros, and no real request has an input of none.
-    if usage is None or not usage.prompt_tokens or usage.completion_tokens is None:
-        return None
-    details = usage.prompt_tokens_details or _NO_DETAILS
-    cached, written = details.cached_tokens or usage.prompt_cache_hit_tokens or 0, details.cache_write_tokens or 0
-    # Behind some proxies the cached count is not inside the input count, and can exceed it.
-    plain = usage.prompt_tokens - cached - written if cached + written <= usage.prompt_tokens else usage.prompt_tokens
-    reasoning = (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens
-    counts = (plain, cached, written, usage.completion_tokens, reasoning or 0)
-    return Usage(*counts[:4], reasoning) if min(counts) >= 0 and max(counts) < 1e9 else None
-
-
-async def open_engine(spec: ApiEngine, pool: EnginePool) -> ToolLoop:
-    return ToolLoop(spec, ChatCodec(spec), pool)
+codec_for = ChatCodec
+open_engine = opener(codec_for)

@@ -1,7 +1,8 @@
 """The one tool loop of the API engines: ask, serve the tools, ask again."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 import msgspec
 
@@ -13,9 +14,12 @@ from swapgate.core.spec.api_engine import ApiEngine
 from swapgate.core.turn import Call, Message, ToolUse, Turn
 from swapgate.engines.codec import Codec, Completion
 from swapgate.engines.contract import OnText, Request
+from swapgate.engines.history import adapted
 from swapgate.engines.http_client import Endpoint
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.retrying import with_retries
+
+S = TypeVar("S", bound=ApiEngine)
 
 _NOTHING_BILLED = Usage()
 
@@ -25,7 +29,7 @@ class ToolLoop:
         self._spec = spec
         self._label = spec.label
         self._codec = codec
-        self._endpoint = Endpoint(pool.session, codec.url, spec.timeout_s, spec.ca_bundle)
+        self._endpoint = Endpoint(pool.session, codec.address(), spec.timeout_s, spec.ca_bundle)
         self._throttle = pool.throttle(spec)
         self._has_answered = False
 
@@ -36,8 +40,11 @@ class ToolLoop:
         thoughts: list[str] = []
         latency_ms = 0.0
         relay = _Relay(request.on_text) if request.on_text else None
+        history: Sequence[Message] = request.messages
+        if len(history) > 1:
+            history = adapted(history, self._codec.manners, self._codec.owner)
         for round_number in range(1, request.max_rounds + 1):
-            reply, waited_ms = await self._complete(request, (*request.messages, *steps), calls, relay)
+            reply, waited_ms = await self._complete(request, (*history, *steps), calls, relay)
             latency_ms += waited_ms
             text, thought = split_reasoning(reply.text)
             thoughts += filter(None, (reply.reasoning, thought))
@@ -89,9 +96,11 @@ class ToolLoop:
                     self._label, round(latency_ms, 2), reply.usage, cost, reply.model, reply.fingerprint, reply.failure
                 )
             )
-        return attempts[-1][0], waited_ms
+        if reply.opaque:
+            reply = self._codec.bind(reply, request.prompt, messages, request.toolbox.tools)
+        return reply, waited_ms
 
-    async def _attempt(self, body: bytes, relay: "_Relay | None") -> Completion:
+    async def _attempt(self, body: bytes, relay: "_Relay | None", renewed: bool = False) -> Completion:
         headers = await self._codec.headers()
         if isinstance(headers, Failure):
             return Completion(usage=_NOTHING_BILLED, failure=headers)
@@ -104,6 +113,8 @@ class ToolLoop:
         try:
             reply = await self._endpoint.send(body, headers, on_event)
             if reply.failure:
+                if reply.failure.status == 401 and not renewed and self._codec.renews(headers):
+                    return await self._attempt(body, relay, renewed=True)
                 failure = self._in_context(reply.failure)
                 return Completion(
                     usage=None if reply.accepted else _NOTHING_BILLED,
@@ -127,6 +138,15 @@ class ToolLoop:
         if failure.kind == "protocol" and failure.status and not self._has_answered:
             return msgspec.structs.replace(failure, kind="config")
         return failure
+
+
+def opener(codec_for: Callable[[S, EnginePool], Codec]) -> Callable[[S, EnginePool], Awaitable[ToolLoop]]:
+    """The `open_engine` of a wire format."""
+
+    async def open_engine(spec: S, pool: EnginePool) -> ToolLoop:
+        return ToolLoop(spec, codec_for(spec, pool), pool)
+
+    return open_engine
 
 
 class _Relay:

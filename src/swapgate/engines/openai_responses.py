@@ -1,0 +1,181 @@
+"""OpenAI's Responses format. The history is ours, so the provider is asked to store nothing."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from swapgate.core.failure import Failure
+from swapgate.core.money import Usage, counted_with_cache_inside
+from swapgate.core.spec.tool import Tool
+from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
+from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described, failure_of
+from swapgate.engines.history import Manners, sendable_name
+from swapgate.engines.tool_loop import opener
+
+_INCOMPLETE: dict[str | None, Finish] = {"max_output_tokens": "length", "content_filter": "filtered"}
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class _Part(msgspec.Struct, omit_defaults=True):
+    type: str = ""
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(msgspec.Struct, omit_defaults=True):
+    type: str
+    id: str | None = None
+    content: list[_Part] | None = None
+    summary: list[_Part] | None = None
+    encrypted_content: str | None = None
+    phase: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input_tokens_details: TokenDetails | None = None
+    output_tokens_details: TokenDetails | None = None
+
+
+class _Incomplete(msgspec.Struct):
+    reason: str | None = None
+
+
+class _Reply(msgspec.Struct):
+    output: list[_Item] | None = None
+    status: str | None = None
+    incomplete_details: _Incomplete | None = None
+    usage: _Usage | None = None
+    model: str | None = None
+    error: Any = None
+
+
+class _Event(msgspec.Struct):
+    type: str = ""
+    delta: Any = None
+    item: _Item | None = None
+    response: _Reply | None = None
+    error: Any = None
+
+
+_decode = msgspec.json.Decoder(_Reply).decode
+_decode_event = msgspec.json.Decoder(_Event).decode
+
+
+class ResponsesCodec(Codec):
+    manners = Manners(blank_messages=False)
+
+    def address(self) -> str:
+        return self.at("/responses")
+
+    def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes:
+        body: dict[str, Any] = {
+            "model": self.spec.model,
+            "input": [item for message in messages for item in _items(message)],
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+        }
+        if prompt:
+            body["instructions"] = prompt
+        if tools:
+            # Left unsaid, `strict` is on here, and turns every optional argument into a required one.
+            body["tools"] = [
+                {"type": "function", **described(tool), "parameters": tool.parameters, "strict": False}
+                for tool in tools
+            ]
+        return self.request(body, stream)
+
+    def decode(self, body: bytes) -> Completion:
+        reply = _decode(body)
+        if reply.output is None and not reply.error:
+            raise ValueError("it has no `output`")
+        return _completion(reply, self.owner)
+
+    def stream_decoder(self) -> "_ResponsesStream":
+        return _ResponsesStream(self.owner)
+
+
+class _ResponsesStream:
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+        self._items: list[_Item] = []
+        self._whole: _Reply | None = None
+        self._failure: Failure | None = None
+
+    def feed(self, data: bytes) -> str:
+        if data.strip() in (b"[DONE]", b""):
+            return ""
+        event = _decode_event(data)
+        if event.type in ("response.output_text.delta", "response.refusal.delta") and isinstance(event.delta, str):
+            return event.delta
+        if event.type == "response.output_item.done" and event.item:
+            self._items.append(event.item)
+        elif event.type in _ENDINGS and event.response:
+            self._whole = event.response
+            self._whole.status = self._whole.status or event.type.removeprefix("response.")
+        elif event.error or event.type == "error":
+            self._failure = self._failure or failure_of(event.error or msgspec.json.decode(data))
+        return ""
+
+    def result(self) -> Completion:
+        if self._failure or self._whole is None:
+            return Completion(finish="broken", failure=self._failure or CUT_SHORT)
+        # Some servers leave the items out of the last event.
+        self._whole.output = self._whole.output or self._items
+        return _completion(self._whole, self._owner)
+
+
+def _items(message: Message) -> Iterator[dict[str, Any]]:
+    if message.role == "tool":
+        yield {"type": "function_call_output", "call_id": message.tool_request_id, "output": message.content}
+        return
+    state = message.opaque.data if message.opaque else {}
+    yield from state.get("reasoning", ())
+    if message.content or not message.tool_requests:
+        yield {"role": message.role, "content": message.content} | (
+            {"phase": state["phase"]} if "phase" in state else {}
+        )
+    for call in message.tool_requests:
+        named = {"call_id": call.id, "name": sendable_name(call)}
+        yield {"type": "function_call", **named, "arguments": call.sendable_arguments}
+
+
+def _completion(reply: _Reply, owner: str) -> Completion:
+    usage = _usage(reply.usage)
+    if reply.error or reply.status not in (None, "completed", "incomplete"):
+        return Completion(usage=usage, failure=failure_of(reply.error or f"the response is {reply.status}"))
+    said, thoughts, calls = (
+        [item for item in reply.output or () if item.type == kind] for kind in ("message", "reasoning", "function_call")
+    )
+    sealed = [{"summary": []} | msgspec.to_builtins(item) for item in thoughts if item.encrypted_content]
+    state = {name: value for name, value in (("reasoning", sealed), ("phase", said and said[-1].phase)) if value}
+    reason = reply.incomplete_details.reason if reply.incomplete_details else None
+    return Completion(
+        text="".join(part.text or part.refusal or "" for item in said for part in item.content or ()),
+        reasoning="\n".join(part.text or "" for item in thoughts for part in item.summary or item.content or ()),
+        tool_requests=tuple(
+            ToolRequest(call.call_id or f"call_{number}", call.name or "", arguments_text(call.arguments))
+            for number, call in enumerate(calls)
+        ),
+        finish=_INCOMPLETE.get(reason, "broken") if reply.status == "incomplete" else "stop",
+        usage=usage,
+        model=reply.model,
+        opaque=Opaque(owner, state) if state else None,
+    )
+
+
+def _usage(usage: _Usage | None) -> Usage | None:
+    if usage is None:
+        return None
+    given, made = usage.input_tokens_details or TokenDetails(), usage.output_tokens_details or TokenDetails()
+    cached, written = given.cached_tokens or 0, given.cache_write_tokens or 0
+    return counted_with_cache_inside(usage.input_tokens, cached, written, usage.output_tokens, made.reasoning_tokens)
+
+
+codec_for = ResponsesCodec
+open_engine = opener(codec_for)
