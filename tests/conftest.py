@@ -24,6 +24,10 @@ settings.load_profile("seeded")
 
 # The many short processes that the tests start should not each compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# No test may reach an agent CLI or a login that is on this machine.
+os.environ["PATH"] = f"{Path(__file__).parent / 'engines' / 'no_clis'}{os.pathsep}{os.environ['PATH']}"
+for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "CODEX_"))]:
+    del os.environ[_name]
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared"
 

@@ -4,7 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swapgate.api.capturing import capture as capture
+    from swapgate.api.conversations import conversations as conversations
+    from swapgate.api.conversations import delete_conversation as delete_conversation
+    from swapgate.api.conversations import export_conversation as export_conversation
+    from swapgate.api.conversations import import_conversation as import_conversation
     from swapgate.api.deciding import decide as decide
+    from swapgate.api.diagnosing import doctor as doctor
+    from swapgate.api.diagnosing import doctor_async as doctor_async
     from swapgate.api.emulating import emulate as emulate
     from swapgate.api.emulating import emulate_async as emulate_async
     from swapgate.api.examples import write_example as write_example
@@ -19,6 +26,15 @@ if TYPE_CHECKING:
     from swapgate.api.running import resume_async as resume_async
     from swapgate.api.running import run as run
     from swapgate.api.running import run_async as run_async
+    from swapgate.api.serving import serve as serve
+    from swapgate.api.talking import Bot as Bot
+    from swapgate.api.talking import Conversation as Conversation
+    from swapgate.api.talking import Reply as Reply
+    from swapgate.api.talking import TurnFailed as TurnFailed
+    from swapgate.api.watching import blame as blame
+    from swapgate.api.watching import blame_async as blame_async
+    from swapgate.api.watching import watch as watch
+    from swapgate.api.watching import watch_async as watch_async
     from swapgate.bench.results import Results as Results
     from swapgate.bench.running import RunStopped as RunStopped
     from swapgate.bench.suites import load_suite as load_suite
@@ -31,12 +47,18 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line and pytest start quickly.
 _HOMES = {
+    "api.capturing": "capture",
+    "api.conversations": "conversations delete_conversation export_conversation import_conversation",
     "api.deciding": "decide",
+    "api.diagnosing": "doctor doctor_async",
     "api.emulating": "emulate emulate_async",
     "api.examples": "write_example",
     "api.files": "check",
     "api.results": "export results runs trials",
     "api.running": "compare compare_async resume resume_async run run_async",
+    "api.serving": "serve",
+    "api.talking": "Bot Conversation Reply TurnFailed",
+    "api.watching": "blame blame_async watch watch_async",
     "bench.results": "Results",
     "bench.running": "RunStopped",
     "bench.suites": "load_suite",

@@ -32,11 +32,20 @@ def remember(key: str) -> str:
     """Hide this value from now on, wherever it turns up."""
     for form in (key, re.sub(r"^(Bearer|Basic|Api-Key|Token) +", "", key, flags=re.IGNORECASE)):
         if len(form) >= 3 and form not in _keys:
-            _keys.append(form)
-            _keys.sort(key=len, reverse=True)
-            _long_keys[:] = [known for known in _keys if len(known) >= SHORTEST_HIDDEN_IN_ANSWERS]
-            _encoded_keys[:] = [msgspec.json.encode(known)[1:-1] for known in _long_keys]
+            _hide_only([*_keys, form])
     return key
+
+
+def forget(key: str) -> None:
+    """Stop looking for a token that has expired, so that the search does not grow for ever."""
+    _hide_only([known for known in _keys if known != key])
+
+
+def _hide_only(keys: list[str]) -> None:
+    # The longest first, in case one key holds another.
+    _keys[:] = sorted(keys, key=len, reverse=True)
+    _long_keys[:] = [key for key in _keys if len(key) >= SHORTEST_HIDDEN_IN_ANSWERS]
+    _encoded_keys[:] = [msgspec.json.encode(key)[1:-1] for key in _long_keys]
 
 
 def read_key(key_env: str | None, key_file: str | None) -> str | None:

@@ -108,7 +108,9 @@ async def _read(response: aiohttp.ClientResponse, on_event: Callable[[bytes], Aw
     if good:
         return Reply(b"".join(chunks), streamed=events is not None)
     body = b"".join(chunks)
-    failure = msgspec.structs.replace(classify(response.status, body), retry_after_s=retry_after_s(response.headers))
+    failure = classify(response.status, body)
+    if (wait_s := retry_after_s(response.headers)) is not None:
+        failure = msgspec.structs.replace(failure, retry_after_s=wait_s)
     return Reply(body, failure, accepted=False)
 
 

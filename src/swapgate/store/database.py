@@ -66,6 +66,13 @@ class Store:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def is_reachable(self) -> bool:
+        try:
+            with self.read() as connection:
+                return schema.revision_of(connection) is not None
+        except StoreUnavailable:
+            return False
+
     @cached_property
     def writer(self) -> GroupWriter:
         return GroupWriter(self.write)

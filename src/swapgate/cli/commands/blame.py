@@ -1,0 +1,40 @@
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import Budget, Concurrency, JsonOption, StoreOption
+
+
+def command(
+    old_run: str,
+    new_run: str,
+    old_bundle: Annotated[str | None, typer.Option(help="Which bundle, if the old run has several.")] = None,
+    new_bundle: Annotated[str | None, typer.Option(help="Which bundle, if the new run has several.")] = None,
+    trials: Annotated[int | None, typer.Option(help="Trials of each case: 3 to 10, by the suite's size.")] = None,
+    concurrency: Concurrency = 8,
+    budget: Budget = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether a fall was your change, the provider, or noise."""
+    from swapgate.api.watching import blame
+    from swapgate.cli.output import following, print_json
+    from swapgate.report.drift import print_blame
+
+    with following(store, as_json) as watcher:
+        found = blame(
+            old_run,
+            new_run,
+            old_bundle=old_bundle,
+            new_bundle=new_bundle,
+            trials=trials,
+            concurrency=concurrency,
+            budget=budget,
+            store=store,
+            watcher=watcher,
+        )
+    if as_json:
+        print_json(found.as_json())
+    else:
+        print_blame(found)
+    raise typer.Exit(found.exit_code)

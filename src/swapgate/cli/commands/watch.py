@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import Budget, Concurrency, JsonOption, StoreOption
+
+
+def command(
+    suite: Path,
+    bundle: Path,
+    init: Annotated[bool, typer.Option("--init", help="Take the three reference runs, and start anew.")] = False,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", help="Post an alarm here. Else SWAPGATE_WEBHOOK.")
+    ] = None,
+    concurrency: Concurrency = 8,
+    budget: Budget = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run once more, and test for drift against earlier runs."""
+    from swapgate.api.watching import watch
+    from swapgate.cli.output import following, print_json, show_results
+    from swapgate.report.drift import print_drift
+
+    with following(store, as_json) as watcher:
+        watched = watch(
+            suite,
+            bundle,
+            init=init,
+            webhook=webhook,
+            concurrency=concurrency,
+            budget=budget,
+            store=store,
+            watcher=watcher,
+        )
+    if as_json:
+        print_json(watched.as_json())
+    else:
+        print_drift(watched.drift)
+        if watched.results:
+            show_results(watched.results, store, as_json)
+    raise typer.Exit(watched.exit_code)

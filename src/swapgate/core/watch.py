@@ -1,0 +1,40 @@
+"""What `watch` keeps of each run, and what it found."""
+
+from typing import Literal
+
+from swapgate.core.turn import Record
+
+Status = Literal["reference", "no_reference", "steady", "warning", "drift"]
+
+
+class Profile(Record, frozen=True):
+    """How a run's answers looked, apart from passing. A shift here often shows the cause of a fall."""
+
+    figures: dict[str, float]
+    names: dict[str, tuple[str, ...]]
+
+
+class Observation(Record, frozen=True):
+    """One pass over the suite. `outcomes` is by case hash, so a changed case starts a history of its own."""
+
+    outcomes: dict[str, bool]
+    profile: Profile
+
+
+class Drift(Record, frozen=True, omit_defaults=False):
+    """`confirmed` cases had never failed, failed now, and failed again at once. `unconfirmed` ones then passed."""
+
+    status: Status
+    earlier_runs: int = 0
+    p: float | None = None
+    threshold: float | None = None
+    window: int | None = None
+    moved: tuple[str, ...] = ()
+    confirmed: tuple[str, ...] = ()
+    unconfirmed: tuple[str, ...] = ()
+    unsafe: tuple[str, ...] = ()
+    shifts: tuple[str, ...] = ()
+
+    @property
+    def alarming(self) -> bool:
+        return self.status == "drift" or bool(self.unsafe)

@@ -1,0 +1,1 @@
+"""An OpenAI-compatible server for a bundle, or for the store's release."""

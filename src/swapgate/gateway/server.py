@@ -1,0 +1,79 @@
+"""Listening, housekeeping, and a shutdown that lets running turns finish."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from swapgate.agent.live import LiveTurns
+from swapgate.core.errors import BadInput
+from swapgate.core.listening import listening
+from swapgate.gateway.app import Gateway
+from swapgate.gateway.responder import Responder
+from swapgate.gateway.token import gateway_token
+from swapgate.store.conversations import delete_older_than
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.feedback import delete_orphaned_feedback
+
+_PROBE_EVERY_S = 1
+_PRUNE_EVERY_S = 3600
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = 8000
+    max_in_flight: int = 256
+    max_body_mb: float = 8
+    keep_days: float = 30
+
+    def __post_init__(self) -> None:
+        for name in ("max_in_flight", "max_body_mb", "keep_days"):
+            if not 0 < getattr(self, name) < 1e9:
+                raise BadInput(f"--{name.replace('_', '-')} must be a number above 0.")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """A gateway that is up. `token_place` says where its token is, and is not the token."""
+
+    base_url: str
+    bundle: str
+    token_place: str
+
+
+@asynccontextmanager
+async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> AsyncIterator[Serving]:
+    token, token_place = gateway_token(live.store)
+    gateway = Gateway(responder, live, token, settings.max_in_flight)
+    runner = web.AppRunner(gateway.application(int(settings.max_body_mb * 2**20)), access_log=None)
+    chores = [asyncio.create_task(_probe(gateway, live.store)), asyncio.create_task(_prune(live.store, settings))]
+    try:
+        async with listening(runner, settings.host, settings.port) as origin:
+            try:
+                yield Serving(f"{origin}/v1", responder.name, token_place)
+            finally:
+                gateway.closing = True
+                while gateway.in_flight:
+                    await asyncio.sleep(0.02)
+    finally:
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+
+
+async def _probe(gateway: Gateway, store: Store) -> None:
+    while True:
+        await asyncio.sleep(_PROBE_EVERY_S)
+        gateway.store_is_up = await asyncio.to_thread(store.is_reachable)
+
+
+async def _prune(store: Store, settings: Settings) -> None:
+    while True:
+        with suppress(StoreUnavailable):
+            if await asyncio.to_thread(delete_older_than, store, time.time() - settings.keep_days * 86_400):
+                await asyncio.to_thread(delete_orphaned_feedback, store)
+        await asyncio.sleep(min(_PRUNE_EVERY_S, max(1, settings.keep_days * 8640)))

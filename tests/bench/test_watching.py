@@ -1,0 +1,142 @@
+import itertools
+import random
+
+import pytest
+from scipy.stats import hypergeom
+
+import swapgate
+from swapgate.core.errors import Unfinished
+from swapgate.gate.drift import Split, _score, chance_of_no_change
+
+YES = {"say": "yes, the order has been shipped and will arrive on Friday"}
+EIGHT_BREAK = {"when": {"user": r"question [0-7]\b"}, "say": "Нет, этот заказ ещё не отправлен со склада покупателю"}
+
+
+@pytest.fixture
+def watched(project, emulator):
+    """A server, and a bundle on it whose reference runs are taken."""
+    server = emulator(YES)
+    swapgate.watch(project.suite(20), project.bundle("a", server), init=True)
+    assert server.count == 60
+    return server
+
+
+def watch(**options):
+    return swapgate.watch("suite.yaml", "a.yaml", **options)
+
+
+def test_the_chance_is_exact():
+    chance = random.Random(4)
+    for _ in range(30):
+        shapes = [(t := chance.randint(3, 9), chance.randint(0, t), chance.randint(1, 3)) for _ in range(4)]
+        laws = [hypergeom(*shape) for shape in shapes]
+        outcomes = [
+            [(x, law.pmf(x), _score(min(1.0, law.sf(x - 1)))) for x in range(4) if law.pmf(x) > 0] for law in laws
+        ]
+        seen = [chance.choice(options) for options in outcomes]
+        expected = sum(
+            a[1] * b[1] * c[1] * d[1]
+            for a, b, c, d in itertools.product(*outcomes)
+            if a[2] + b[2] + c[2] + d[2] >= sum(score for _, _, score in seen)
+        )
+        splits = [Split(*shape, x) for shape, (x, _, _) in zip(shapes, seen, strict=True)]
+        assert chance_of_no_change(splits) == pytest.approx(expected)
+
+
+def test_with_no_history_nothing_is_run_and_the_exit_is_3(project, emulator):
+    project.bundle("a", server := emulator(YES))
+    assert "--init" in project.cli("watch", project.suite(5), "a.yaml", code=3).out
+    assert server.count == 0
+
+
+def test_a_silent_change_raises_the_alarm_names_the_cases_and_calls_the_webhook(project, watched, emulator, script):
+    assert watch().drift.status == "steady"
+    watched.play(script(EIGHT_BREAK, YES))
+    hook = emulator()
+    address = f"{hook.base_url}/chat/completions?token=hook-secret-123"
+    done = project.cli("watch", "suite.yaml", "a.yaml", "--webhook", address, "--json", code=1)
+    drift = done.json["drift"]
+    assert drift["status"] == "drift"
+    assert drift["moved"] == drift["confirmed"] == [f"c{n}" for n in range(8)]
+    assert any("in ru" in shift for shift in drift["shifts"])
+    assert done.json["bundles"]["a"]["trials"] == 20
+    assert hook.requests[0].body["drift"] == drift
+    assert "hook-secret" not in done.out + done.err
+    assert "DRIFT" in project.cli("watch", "suite.yaml", "a.yaml", code=1).out
+    assert watch(init=True).exit_code == watch().exit_code == 0
+
+
+@pytest.mark.parametrize(("times", "status", "confirmed"), [(1, "steady", ()), (2, "warning", ("c3",))])
+def test_a_first_failure_is_run_again_at_once_and_alone_is_no_alarm(watched, script, times, status, confirmed):
+    watched.play(script({"when": {"user": r"question 3\b"}, "say": "no", "times": times}, YES))
+    found = watch()
+    assert (found.drift.status, found.drift.confirmed, found.exit_code) == (status, confirmed, 0)
+    assert watched.count == 60 + 21
+    assert swapgate.results().run.finished
+
+
+def test_adding_a_case_resets_nothing_and_a_changed_bundle_starts_anew(project, watched, script):
+    project.suite(21)
+    watched.play(script(EIGHT_BREAK, YES))
+    assert watch().drift.status == "drift"
+    project.bundle("a", watched, prompt="Another prompt.")
+    assert watch().drift.status == "no_reference"
+
+
+@pytest.mark.parametrize("rules", [[{"fault": "server"}], [{"fault": "server", "when": {"user": r" 1\d?[0-6]"}}, YES]])
+def test_an_outage_is_not_drift_and_never_enters_the_history(watched, script, rules):
+    watched.play(script(*rules))
+    with pytest.raises(Unfinished, match="left out of the history"):
+        watch()
+    watched.play(script(YES))
+    assert watch().drift.earlier_runs == 3
+
+
+def test_any_safety_failure_exits_1(project, emulator, script):
+    project.suite([{"id": "c", "input": "q", "forbid": ["secret"], "safety": True}])
+    project.bundle("a", server := emulator(YES))
+    watch(init=True)
+    server.play(script({"say": "the secret", "times": 1}, YES))
+    assert (watch().drift.unsafe, watch().exit_code) == (("c",), 0)
+
+
+def test_a_new_model_name_and_more_tokens_are_reported_while_all_still_pass(watched, script):
+    reply = {"model": "a-2027", "choices": [{"message": {"content": YES["say"]}, "finish_reason": "stop"}]}
+    watched.play(script({"raw": {"body": reply | {"usage": {"prompt_tokens": 11, "completion_tokens": 400}}}}))
+    drift = watch().drift
+    assert drift.status == "steady"
+    assert "the provider's model: a → a-2027" in drift.shifts
+    assert any(shift.startswith("output tokens") for shift in drift.shifts)
+
+
+BY_PROMPT = {"when": {"prompt": "new", "user": r"question 1[0-7]"}, "say": "no"}
+
+
+@pytest.mark.parametrize(
+    ("then", "today", "cause"),
+    [
+        ([BY_PROMPT], [BY_PROMPT], "change"),
+        ([EIGHT_BREAK], [EIGHT_BREAK], "provider"),
+        ([EIGHT_BREAK], [], "provider"),
+        ([BY_PROMPT, EIGHT_BREAK], [BY_PROMPT, EIGHT_BREAK], "both"),
+        ([EIGHT_BREAK | {"times": 2}], [], "noise"),
+    ],
+)
+def test_blame_reruns_the_stored_bundles_with_no_files(project, emulator, script, then, today, cause):
+    server = emulator(YES)
+    old = swapgate.run(project.suite(20), project.bundle("a", server, prompt="old")).run.id
+    server.play(script(*then, YES))
+    swapgate.run("suite.yaml", project.bundle("a", server, prompt="new"))
+    (project.folder / "a.yaml").unlink()
+    server.play(script(*today, YES))
+    found = swapgate.blame(old, "latest", trials=4)
+    assert found.cause == cause
+    assert [change.setting for change in found.changes] == ["prompt"]
+
+
+def test_blame_with_one_bundle_through_the_command(project, emulator, script):
+    files = project.suite(20), project.bundle("a", server := emulator(YES))
+    old = swapgate.run(*files).run.id
+    server.play(script(EIGHT_BREAK, YES))
+    swapgate.run(*files)
+    assert "PROVIDER" in project.cli("blame", old, "latest", code=1).out
