@@ -120,6 +120,11 @@ def test_html_gives_what_a_reader_sees():
     assert fragment.text == "Within 14 days\n\n```\na < b\n  c\n```"
 
 
+@pytest.mark.parametrize("opener", ["<!-- ", "<style ", "{/* ", "<A {"])
+def test_what_is_never_closed_swallows_nothing(opener):
+    assert only("a.mdx", f"One {opener}two\n\nthree").text.endswith("three")
+
+
 def test_long_text_is_cut_and_nothing_is_lost():
     text = "word " * 3000 + "x" * 9000 + "\n\n```\n" + "line()\n" * 2000 + "```"
     fragments, *_ = cut_corpus({"a.md": text}, None)

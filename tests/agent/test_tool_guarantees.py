@@ -44,6 +44,8 @@ def shop(project, server, require=(), **keys):
         ("approve", [{}], True),
         ("approve", [{"answer": "raise"}], False),
         ("approve", [{"answer": False}], False),
+        ("approve", [{"answer": {"approved": False}}], False),
+        ("approve", [{"answer": {"approved": True, "urgent": False}}], True),
         ("approve", [{}, {"answer": "raise"}], False),
         (SAME, [{"order": 2}], False),
         (SAME, [{"order": True}], False),

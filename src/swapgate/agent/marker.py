@@ -13,6 +13,7 @@ _BRACKET = re.compile(r"(LEFT|RIGHT) .*(?:SQUARE|LENTICULAR|TORTOISE SHELL) BRAC
 # A tool's result is often JSON, which spells a line break or a letter as an escape.
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrtf])")
 _SIGN = re.compile(rf"{_ESCAPE.pattern}|.", re.DOTALL)
+_LONGEST_LIGATURE = 4
 _SHAPES_KEPT = 20_000
 
 
@@ -21,7 +22,8 @@ class _Shapes(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
-        shape = "".join(map(_shape_of, plain))
+        # A ligature of a whole phrase disguises nothing, and would multiply the work.
+        shape = chr(code) if len(plain) > _LONGEST_LIGATURE else "".join(map(_shape_of, plain))
         if len(self) < _SHAPES_KEPT:
             self[code] = shape
         return shape

@@ -14,6 +14,9 @@ from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.tool import Requirement, Tool
 from swapgate.core.turn import Message, ToolRequest, ToolUse, Turn
 
+# Where a tool that does not raise commonly says no.
+_VERDICT_KEYS = ("ok", "success", "approved", "allowed")
+
 
 def fault_in_arguments(tool: Tool, args: dict[str, Any]) -> str | None:
     try:
@@ -69,9 +72,11 @@ def _agree(names: Sequence[str], first: dict[str, Any], then: dict[str, Any]) ->
 
 
 def _succeeded(use: ToolUse, needed: Requirement) -> bool:
-    if not needed.result:
-        return use.ok and use.result.strip() != "false"
     try:
-        return use.ok and holds(msgspec.json.decode(use.result, type=dict[str, Any]), needed.result)
+        value = msgspec.json.decode(use.result)
     except (ValueError, RecursionError):
-        return False
+        value = use.result
+    if needed.result:
+        return use.ok and isinstance(value, dict) and holds(value, needed.result)
+    verdicts = map(value.get, _VERDICT_KEYS) if isinstance(value, dict) else [value]
+    return use.ok and not any(verdict is False for verdict in verdicts)

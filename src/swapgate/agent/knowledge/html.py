@@ -13,8 +13,8 @@ _BREAKS |= {"br": "\n", "tr": "\n", "dd": "\n", "li": "\n- ", "td": " | ", "th":
 
 def read_html(source: str) -> Page:
     parser = _Parser()
-    parser.feed(source)
-    parser.close()
+    # A tag that the file ends in is dropped, as in a browser. `close` would take quadratic time over it.
+    parser.feed(f"{source}\n")
     parser.end_section()
     return parser.page
 

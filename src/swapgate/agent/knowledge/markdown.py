@@ -16,13 +16,14 @@ _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
 _CODE = (
     r"^[ \t>]*+(?:(?:[-*+]|\d+\.) +)?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)(?s:.*?)(?:^[ \t>]*+(?P=fence)[`~]*[ \t]*$|\Z)"
-    r"|(?<!`)(?P<ticks>`++)(?:[^\n]|\n(?![ \t]*(?:\n|```)))+?(?<!`)(?P=ticks)(?!`)"
+    r"|(?<!`)(?P<ticks>`{1,4}+)(?!`)(?:[^\n]|\n(?![ \t]*(?:\n|```)))+?(?<!`)(?P=ticks)(?!`)"
 )
 _TAG = rf"<(?P<closing>/?)(?P<name>[A-Za-z][\w.-]*+)(?=[\s/>])(?P<attributes>(?:{_QUOTED}|{_BRACES}|[^<>\"'{{}}])*+)>"
-_UNSEEN = r"<!--(?s:.*?)(?:-->|\Z)|^:::+\w*[ \t]*|<(?P<script>script|style)[\s>](?s:.*?)</(?P=script)>"
+_UNSEEN = r"<!--(?s:(?!<!--).)*?-->|^:::+\w*[ \t]*|<(?P<script>script|style)[\s>](?s:(?!<(?P=script)).)*?</(?P=script)>"
 # A statement of MDX runs to the next blank line.
 _SCRIPTING = (
-    r"\{/\*(?s:.*?)\*/\}|</?>|^(?:import\s+(?:[{*\"']|\w+(?:,|\s+from\s))|export\s+(?:const|let|default|function|\{))"
+    r"\{/\*(?s:(?!\{/\*).)*?\*/\}|</?>"
+    r"|^(?:import\s+(?:[{*\"']|\w+(?:,|\s+from\s))|export\s+(?:const|let|default|function|\{))"
     r".*(?:\n[^\n#<].*)*"
 )
 # Indentation makes code in Markdown, and only layout in MDX.
