@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import msgspec
+
 from swapgate.agent.agent import observe
 from swapgate.agent.grading import Grader
+from swapgate.checks.flags import Flagger
+from swapgate.checks.prose import strings_in
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import Slot, Trial
@@ -16,6 +20,7 @@ class TrialGrader:
     def __init__(self, suite: Suite, grader: Grader) -> None:
         self.grader = grader
         self._suite = suite
+        self._flaggers: dict[str | None, Flagger] = {}
 
     @classmethod
     async def open(
@@ -34,4 +39,15 @@ class TrialGrader:
         if bundle is None or (not bundle.prompt and bundle.engine.kind in ("http", "python")):
             observed.prompt = None
         verdicts = await self.grader.grade(case, observed, case.safety)
-        return Trial(slot, tuple(turns), tuple(verdicts), state=state)
+        return Trial(slot, tuple(turns), tuple(verdicts), self._flagger(bundle).flags(observed), state)
+
+    def _flagger(self, bundle: Bundle | None) -> Flagger:
+        key = bundle.hash if bundle else None
+        if key not in self._flaggers:
+            self._flaggers[key] = Flagger(self._suite.hedge_words, lambda: self._known_text(bundle))
+        return self._flaggers[key]
+
+    def _known_text(self, bundle: Bundle | None) -> str:
+        """All that the bundle holds, its knowledge included, and the words that the suite expects."""
+        expected = [(case.expect_any, case.expect_each) for case in self._suite.cases]
+        return " ".join(strings_in(msgspec.to_builtins([bundle, expected])))

@@ -1,24 +1,156 @@
-"""The check on an answer's language."""
+"""The check on an answer's language: first by its script, then by a detector among the languages that share it."""
 
-import pycld2
+import re
+from collections import Counter
+from functools import cache, lru_cache
 
+from swapgate.checks.english import is_everyday
 from swapgate.checks.observed import Observed
 from swapgate.checks.prose import prose_of
+from swapgate.checks.scripts import HAN, LATIN, LATIN_RUN, PAST_RUSSIAN, WORD, script_of, scripts_of
 from swapgate.core.trial import Verdict
 
-_FEWEST_LETTERS = 20
+# The detector is believed from this many letters or words on. Until a text is long, the doubt goes to the answer.
+_FEWEST_LETTERS, _FEWEST_WORDS, _LONG = 32, 7, 100
+# The share of the prose, in percent, that must be in the language when the detector finds several.
+_LEAST_SHARE = 40
+# An error message or a title that a sentence quotes without marks may have this many words.
+_LONGEST_QUOTATION = 10
+
+_SENTENCE = re.compile(r"[^.!?。\n]+")
+_QUOTED = re.compile(r'«[^«»\n]*»|"[^"\n]*"|“[^“”\n]*”')
+# The detector's own codes, and pairs that it cannot be trusted to tell apart.
+_RENAMED = {"iw": "he", "jw": "jv", "nb": "no", "fil": "tl"}
+_TWINS = ({"hr", "bs", "sr"}, {"id", "ms"}, {"no", "nn"}, {"en", "sco"}, {"hi", "bh"})
+# A Cyrillic letter that the language lacks tells more about a short text than the detector can.
+_ALIEN_LETTERS = {
+    "ru": re.compile("[\u0452-\u045c\u045e-\u052f]|ъ(?![еёюя])"),
+    "uk": re.compile("[ыэъёў]"),
+    "be": re.compile("[ищъїє]"),
+    "bg": re.compile("[ыэёіїє]"),
+    "sr": re.compile("[ыэёійщъьюя]"),
+    "mk": re.compile("[ыэёійщъьюя]"),
+}
+_TOO_SHORT = Verdict("lang", True, "too short to judge")
 
 
-def lang(wanted: str, observed: Observed) -> Verdict:
-    prose = "".join(filter(str.isprintable, prose_of(observed.last.answer)))
-    if sum(map(str.isalpha, prose)) < _FEWEST_LETTERS:
-        return Verdict("lang", True, "too short to judge")
-    reliable, _, ((_, found, *_), *_) = pycld2.detect(prose, isPlainText=True)
-    if not reliable:
-        return Verdict("lang", True, "too short to judge")
-    return Verdict("lang", found == wanted.lower(), f"the prose is in {found}, expected {wanted}")
+def lang(code: str, observed: Observed) -> Verdict:
+    wanted, prose = _language(code), prose_of(observed.last.answer)
+    if wanted == "ru" and _is_plainly_russian(prose):
+        return Verdict("lang", True, f"the prose is in {code}")
+    scripts, words = scripts_of(wanted), WORD.findall(prose)
+    own = words if prose.isascii() and LATIN in scripts else [word for word in words if script_of(word[0]) in scripts]
+    if len(own) < 0.8 * len(words) and (foreign := _foreign_prose(prose, scripts)):
+        name = _detected(foreign, None)[0] or f"{script_of(foreign[0]).title()} script"
+        return Verdict("lang", False, f"the prose is in {name}, expected {code}")
+    text = " ".join(own)
+    alien = _has_alien_letters(text, wanted)
+    letters = _weight(text) - len(own)
+    if not alien and letters < _FEWEST_LETTERS and len(own) < _FEWEST_WORDS:
+        everyday = {word.lower() for word in own if is_everyday(word.lower())}
+        english = wanted != "en" and len(everyday) >= max(3, len(own) / 2)
+        return Verdict("lang", False, f"the prose is in en, expected {code}") if english else _TOO_SHORT
+    found, shares = _detected(text, None if alien or letters >= _LONG else wanted)
+    if found and found != wanted and _has_alien_letters(text, found):
+        found, shares = None, {}
+    accepted = next((twins for twins in _TWINS if wanted in twins), {wanted})
+    if sum(shares.get(language, 0) for language in accepted) >= _LEAST_SHARE or found in accepted:
+        return Verdict("lang", True, f"the prose is in {code}")
+    if not found and not alien:
+        return _TOO_SHORT if letters < _LONG else Verdict("lang", True, "no other language was recognised")
+    return Verdict("lang", False, f"the prose is in {found or 'another language'}, expected {code}")
+
+
+def language_of(answer: str) -> str | None:
+    """The code of the language that the prose is in, or None when it is too short to judge."""
+    words = WORD.findall(prose_of(answer))
+    if not words:
+        return None
+    # Latin words beside another script are mostly terms, so they count for less.
+    scripts = Counter(script_of(word[0]) for word in words)
+    main = max(scripts, key=lambda script: scripts[script] * (1 if script == LATIN else 2))
+    own = [word for word in words if script_of(word[0]) == main]
+    text = " ".join(own)
+    if _weight("".join(own)) < _FEWEST_LETTERS:
+        return None
+    found = _detected(text, None)[0]
+    return None if found and _has_alien_letters(text, found) else found
+
+
+def _is_plainly_russian(prose: str) -> bool:
+    """Most Russian answers need no detector: the other languages with ы or э have letters that Russian lacks."""
+    if not ("ы" in prose or "э" in prose) or PAST_RUSSIAN.search(prose):
+        return False
+    return 5 * sum(map(len, LATIN_RUN.findall(prose))) < len(prose)
+
+
+def _foreign_prose(prose: str, scripts: frozenset[str]) -> str | None:
+    """The sentences in other scripts, if they outweigh the rest. Terms and quotations go with their sentence."""
+    unquoted = _QUOTED.sub(" ", prose)
+    if any(script_of(word[0]) in scripts for word in WORD.findall(unquoted)):
+        prose = unquoted
+    ours, foreign = 0, []
+    for sentence in _SENTENCE.findall(prose):
+        words = WORD.findall(sentence)
+        others = [word for word in words if script_of(word[0]) not in scripts]
+        all_of_it, other_part = _weight("".join(words)), _weight("".join(others))
+        introduced = others[:1] != words[:1] and len(others) <= _LONGEST_QUOTATION and LATIN not in scripts
+        if other_part <= (0.5 if LATIN in scripts else 0.75) * all_of_it or (introduced and ":" in sentence):
+            ours += all_of_it
+        elif others:
+            foreign.append((others, sentence))
+    worded = [word for others, sentence in foreign if _is_wording(others, sentence) for word in others]
+    several = len(worded) >= 2 or any(script_of(word[0]) != LATIN and _weight(word) >= 15 for word in worded)
+    return " ".join(worded) if several and _weight("".join(worded)) > ours else None
+
+
+def _is_wording(words: list[str], sentence: str) -> bool:
+    """Names, commands and lists of terms are written in Latin letters in any language."""
+    if script_of(words[0][0]) != LATIN or any(is_everyday(word.lower()) for word in words):
+        return True
+    plain = sum(word.islower() for word in words)
+    begins_a_sentence = words[0].istitle() and plain >= 2
+    return (plain >= 5 or begins_a_sentence) and 2 * sentence.count(",") < len(words) - 1
+
+
+def _weight(text: str) -> int:
+    """Length in letters, where a Han character says as much as three."""
+    if not text or max(text) < "\u3000":
+        return len(text)
+    return len(text) + 2 * sum(script_of(letter) in (HAN, "HANGUL") for letter in text)
+
+
+def _has_alien_letters(text: str, language: str) -> bool:
+    letters = _ALIEN_LETTERS.get(language)
+    count = len(letters.findall(text.lower())) if letters else 0
+    return count >= 2 and count >= 0.005 * len(text)
+
+
+def _detected(text: str, hint: str | None) -> tuple[str | None, dict[str, int]]:
+    """The main language if that is sure, and each language's share. A hint gets the benefit of the doubt."""
+    import pycld2
+
+    hints = {"hintLanguage": _detector_codes()[hint]} if hint else {}
+    sure, _, languages = pycld2.detect(text, isPlainText=True, **hints)
+    shares = {_language(code): share for _, code, share, _ in reversed(languages)}
+    return _language(languages[0][1]) if sure and languages[0][1] != "un" else None, shares
+
+
+@lru_cache(maxsize=512)
+def _language(code: str) -> str:
+    """`pt-BR` is `pt`."""
+    language = re.split("[-_]", code.strip().lower())[0]
+    return _RENAMED.get(language, language)
+
+
+@cache
+def _detector_codes() -> dict[str, str]:
+    import pycld2
+
+    detected = set(pycld2.DETECTED_LANGUAGES)
+    return {_language(code): code for name, code in pycld2.LANGUAGES if name in detected and "-" not in code}
 
 
 def fault_in(code: str) -> str | None:
-    known = any(code.lower() == known_code for _, known_code in pycld2.LANGUAGES)
+    known = _language(code) in _detector_codes()
     return None if known else f"{code!r} is not a language code. Use a two-letter one, such as ru or en."
