@@ -5,8 +5,11 @@ import json
 import anthropic
 import openai
 import pytest
+from gigachat import GigaChat
+from gigachat.exceptions import AuthenticationError, RateLimitError
 
 KEY = "made-up-key-0123"
+CREDENTIALS = "bWFkZTp1cA=="
 TEXT = "Привет! The parcel is on its way."
 RULES = (
     {"when": {"after": "lookup"}, "say": "Found $result", "reasoning": "It is there."},
@@ -110,3 +113,45 @@ def test_errors_become_the_clients_own(emulator, ask, sdk, stream):
 def test_an_error_inside_a_stream_is_raised(emulator, ask, error):
     with pytest.raises(error, match="gone wrong"):
         ask(emulator({"fault": "error_in_200", "say": "gone wrong"}), True, [user("hi")])
+
+
+def gigachat_client(server, key=CREDENTIALS):
+    return GigaChat(base_url=f"{server.origin}/api/v1", auth_url=f"{server.origin}/api/v2/oauth", credentials=key)
+
+
+def giga(client, stream, messages, **options):
+    """The text, the last message or piece of one, and the usage."""
+    request = {"model": "GigaChat", "messages": messages, **options}
+    if not stream:
+        reply = client.chat(request)
+        return reply.choices[0].message.content, reply.choices[0].message, reply.usage
+    chunks = list(client.stream(request))
+    return "".join(chunk.choices[0].delta.content for chunk in chunks), chunks[-1].choices[0].delta, chunks[-1].usage
+
+
+@both_ways
+def test_gigachat(emulator, script, stream):
+    server = emulator(*RULES, key=CREDENTIALS)
+    with gigachat_client(server) as client:
+        text, _, usage = giga(client, stream, [user("hi")])
+        assert (text, usage.prompt_tokens, usage.precached_prompt_tokens) == (TEXT, 60, 40)
+        server.play(script(*RULES, key=CREDENTIALS))
+        functions = [{"name": "lookup", "parameters": SCHEMA}]
+        _, said, _ = giga(client, stream, [user("look")], functions=functions)
+        assert (said.function_call.arguments, server.token_requests) == ({"order": "заказ 7"}, 2)
+        history = [user("look"), said.model_dump(), {"role": "function", "name": "lookup", "content": "{}"}]
+        assert giga(client, stream, history, functions=functions)[0] == "Found {}"
+
+
+@both_ways
+def test_gigachats_errors(emulator, stream):
+    server = emulator({"fault": "rate_limit"}, key=CREDENTIALS)
+    for key, error in ((CREDENTIALS, RateLimitError), ("d3Jvbmc=", AuthenticationError)):
+        with gigachat_client(server, key) as client, pytest.raises(error):
+            giga(client, stream, [user("hi")])
+
+
+def test_openais_azure_client(emulator):
+    server = emulator(*RULES, key=KEY, dialect="azure")
+    with openai.AzureOpenAI(azure_endpoint=server.origin, api_version="2024-10-21", **STRICT) as client:
+        assert client.chat.completions.create(model="m", messages=[user("hi")]).choices[0].message.content == TEXT

@@ -27,3 +27,4 @@ HARNESSES = [
     Api("azure", path="", dialect="azure"),
     Api("ollama", dialect="ollama", counts_cache=False),
 ]
+API = {harness.name: harness for harness in HARNESSES}

@@ -99,14 +99,14 @@ class _Gemini(_Dialect):
             for call in (message.get("tool_calls") or ())[:1]:
                 signature = call.get("extra_content", {}).get("google", {}).get("thought_signature")
                 require(signature, "Function call is missing a thought_signature in functionCall parts.")
-                known = (signed(body["model"], call["function"]["name"]), "skip_thought_signature_validator")
+                known = (signed(body["model"], "call"), "skip_thought_signature_validator")
                 require(signature in known, "Corrupted thought signature.")
 
     def thoughts(self, asked: Asked, answer: Answer, texts: list[str]) -> list[Json]:
         return []
 
     def call(self, asked: Asked, answer: Answer, position: int) -> Json:
-        signature = {"google": {"thought_signature": signed(asked.model, answer.calls[0][0])}}
+        signature = {"google": {"thought_signature": signed(asked.model, "call")}}
         return super().call(asked, answer, position) | {"id": ""} | ({} if position else {"extra_content": signature})
 
     def call_deltas(self, call: Json, position: int) -> list[Json]:

@@ -89,19 +89,21 @@ class MessagesCodec(Codec):
 
     def address(self) -> str:
         # Anthropic's own clients take the address without /v1, and other clients with it.
-        return self.at("/messages" if urlsplit(self.spec.url).path.endswith("/v1") else "/v1/messages")
+        return self.at("/messages" if urlsplit(self.spec.url).path.endswith(("/v1", "/messages")) else "/v1/messages")
 
     def own_headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
     def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes:
         instructions, spoken = opening_instructions(prompt, messages)
-        system = [{"type": "text", "text": text} for text in instructions]
-        offered = [described(tool) | {"input_schema": {"type": "object"} | tool.parameters} for tool in tools]
+        system: list[Block] = [{"type": "text", "text": text} for text in instructions]
+        offered: list[Block] = [
+            described(tool) | {"input_schema": {"type": "object"} | tool.parameters} for tool in tools
+        ]
         turns = _turns(spoken, _prefixes(prompt, messages, tools))
         if "cache_control" not in self.spec.params:
             # One mark after what every conversation shares, and one for this conversation's next request.
-            for blocks in filter(None, (system or offered, turns and turns[-1]["content"])):
+            for blocks in filter(None, (system or offered, turns[-1]["content"] if turns else [])):
                 blocks[-1] = blocks[-1] | _CACHED
         body = {"model": self.spec.model, "max_tokens": self.spec.output_limit, "messages": turns}
         return self.request(

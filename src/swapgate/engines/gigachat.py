@@ -18,7 +18,7 @@ from swapgate.core.turn import Message
 from swapgate.engines.codec import described
 from swapgate.engines.history import Manners, opening_instructions
 from swapgate.engines.http_client import Endpoint
-from swapgate.engines.openai_chat import ChatCodec, ChatMessage, ChatUsage
+from swapgate.engines.openai_chat import ChatCodec, ChatUsage
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.tool_loop import opener
 
@@ -75,6 +75,7 @@ class _Tokens:
 
 class GigaChatCodec(ChatCodec):
     manners = Manners(later_instructions=False, blank_messages=False)
+    keeps_every_state = True
 
     def __init__(self, spec: GigaChat, pool: EnginePool) -> None:
         super().__init__(spec, pool)
@@ -105,9 +106,6 @@ class GigaChatCodec(ChatCodec):
             body["function_call"] = "auto"
         return self.request(body, stream)
 
-    def state_of(self, message: ChatMessage) -> Any:
-        return message.functions_state_id
-
     def usage(self, usage: ChatUsage) -> Usage | None:
         """Cached tokens are outside `prompt_tokens`."""
         return counted(usage.prompt_tokens, usage.precached_prompt_tokens or 0, 0, usage.completion_tokens, None)
@@ -117,7 +115,7 @@ def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
     """A message holds one call here, so calls made side by side take turns, each with its result."""
     for place, message in enumerate(messages):
         wire: dict[str, Any] = {"role": message.role, "content": message.content}
-        wire |= {"functions_state_id": message.opaque.data} if message.opaque else {}
+        wire |= message.opaque.data["message"] if message.opaque else {}
         if message.role != "tool" and not message.tool_requests:
             yield wire
         for number, call in enumerate(message.tool_requests, start=1):

@@ -29,6 +29,7 @@ _FINISH: dict[str, Finish] = {
     "aborted": "broken",
     "error": "broken",
 }
+_STATE_FIELDS = ("reasoning_content", "reasoning_details", "functions_state_id")
 
 
 class _Function(msgspec.Struct):
@@ -104,6 +105,8 @@ _NO_DETAILS = TokenDetails()
 class ChatCodec(Codec):
     # Without this option a stream carries no usage, and its cost would be unknown.
     stream_settings: ClassVar[dict[str, Any]] = {"stream_options": {"include_usage": True}}
+    # Whether a final answer's state goes back too, and not only that of a reply with calls.
+    keeps_every_state = False
 
     @property
     def model(self) -> str:
@@ -130,6 +133,10 @@ class ChatCodec(Codec):
             wire["tool_calls"] = [_encode_call(call) for call in message.tool_requests]
         elif message.role == "tool":
             wire["tool_call_id"] = message.tool_request_id
+        if message.opaque:
+            wire |= message.opaque.data["message"]
+            for call, extra in zip(wire.get("tool_calls", ()), message.opaque.data["calls"], strict=False):
+                call |= extra
         return wire
 
     def decode(self, body: bytes) -> Completion:
@@ -143,9 +150,13 @@ class ChatCodec(Codec):
     def stream_decoder(self) -> "_ChatStream":
         return _ChatStream(self)
 
-    def state_of(self, message: ChatMessage) -> Any:
-        """What of a reply has to go back to the provider with it, or None."""
-        return None
+    def state_of(self, message: ChatMessage) -> dict[str, Any] | None:
+        """The fields of a reply and of its calls that go back with it. Servers that send them insist on that."""
+        if not (message.calls or self.keeps_every_state):
+            return None
+        fields = {name: value for name in _STATE_FIELDS if (value := getattr(message, name)) is not None}
+        extras = [{"extra_content": call.extra_content} if call.extra_content else {} for call in message.calls]
+        return {"message": fields, "calls": extras} if fields or any(extras) else None
 
     def usage(self, usage: ChatUsage) -> Usage | None:
         details = usage.prompt_tokens_details or _NO_DETAILS
@@ -205,10 +216,12 @@ class _ChatStream:
             usage = self._codec.usage(self._whole.usage) if self._whole.usage else None
             return Completion(finish="broken", usage=usage, failure=self._failure or CUT_SHORT)
         deltas = self._deltas
+        thoughts = [delta.reasoning_content for delta in deltas if delta.reasoning_content is not None]
         details = [delta.reasoning_details for delta in deltas if delta.reasoning_details is not None]
         message = ChatMessage(
             content="".join(delta.text for delta in deltas),
-            reasoning_content="".join(delta.reasoning_content or delta.reasoning or "" for delta in deltas),
+            reasoning_content="".join(thoughts) if thoughts else None,
+            reasoning="".join(delta.reasoning or "" for delta in deltas),
             tool_calls=_whole_calls(call for delta in deltas for call in delta.calls),
             reasoning_details=_whole_details(chain.from_iterable(details)) if details else None,
             functions_state_id=next(filter(None, (delta.functions_state_id for delta in deltas)), None),

@@ -10,7 +10,7 @@ from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
 from swapgate.engines.codec import Codec
 from swapgate.engines.history import Manners, opening_instructions
-from swapgate.engines.openai_chat import ChatCodec, ChatMessage, ChatUsage
+from swapgate.engines.openai_chat import ChatCodec, ChatUsage
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.tool_loop import opener
 
@@ -44,35 +44,22 @@ class _Yandex(_Preset):
 
 
 class _DeepSeek(_Preset):
-    def state_of(self, message: ChatMessage) -> Any:
-        return message.reasoning_content or None
+    keeps_every_state = True
 
     def encode_message(self, message: Message) -> dict[str, Any]:
-        wire = super().encode_message(message)
-        if message.role == "assistant":
-            # Leaving the field out is refused, even where there was no reasoning.
-            wire["reasoning_content"] = message.opaque.data if message.opaque else ""
-        return wire
+        # Leaving the field out is refused, even where there was no reasoning.
+        return ({"reasoning_content": ""} if message.role == "assistant" else {}) | super().encode_message(message)
 
 
 class _OpenRouter(_Preset):
-    def state_of(self, message: ChatMessage) -> Any:
-        return message.reasoning_details
-
-    def encode_message(self, message: Message) -> dict[str, Any]:
-        return super().encode_message(message) | ({"reasoning_details": message.opaque.data} if message.opaque else {})
+    keeps_every_state = True
 
 
 class _Gemini(_Preset):
-    def state_of(self, message: ChatMessage) -> Any:
-        extras = [call.extra_content for call in message.tool_calls or () if call.function]
-        return extras if any(extras) else None
-
     def encode_message(self, message: Message) -> dict[str, Any]:
         wire = super().encode_message(message)
-        extras = message.opaque.data if message.opaque else [{"google": {"thought_signature": _UNSIGNED}}]
-        for call, extra in zip(wire.get("tool_calls", ()), extras, strict=False):
-            call |= {"extra_content": extra} if extra else {}
+        if message.tool_requests:
+            wire["tool_calls"][0].setdefault("extra_content", {"google": {"thought_signature": _UNSIGNED}})
         return wire
 
     def usage(self, usage: ChatUsage) -> Usage | None:
@@ -89,7 +76,8 @@ class _Azure(ChatCodec):
     def address(self) -> str:
         base, version = self.spec.url, self.spec.api_version
         if not version:
-            return self.at("/chat/completions" if urlsplit(base).path else "/openai/v1/chat/completions")
+            missing = {"": "/openai/v1", "/openai": "/v1"}.get(urlsplit(base).path, "")
+            return self.at(f"{missing}/chat/completions")
         if "/openai/deployments/" not in base:
             resource = base.removesuffix("/v1").removesuffix("/openai")
             base = f"{resource}/openai/deployments/{quote(self.spec.model, safe='')}"
@@ -99,13 +87,18 @@ class _Azure(ChatCodec):
         return {"api-key": key} if key else {}
 
 
+class _Ollama(_Preset):
+    def address(self) -> str:
+        return self.at("/chat/completions" if urlsplit(self.spec.url).path else "/v1/chat/completions")
+
+
 _CODECS: dict[str, type[ChatCodec]] = {
     "yandex": _Yandex,
     "deepseek": _DeepSeek,
     "openrouter": _OpenRouter,
     "gemini": _Gemini,
     "azure": _Azure,
-    "ollama": _Preset,
+    "ollama": _Ollama,
 }
 
 

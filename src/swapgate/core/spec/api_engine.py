@@ -113,6 +113,9 @@ class GigaChat(ApiEngine, frozen=True, kw_only=True, tag="gigachat"):
         super().__post_init__()
         if not re.fullmatch(r"GIGACHAT_API_[A-Z0-9_]+", self.scope):
             raise ValueError("`scope` is GIGACHAT_API_PERS, GIGACHAT_API_B2B or GIGACHAT_API_CORP. Choose one.")
+        if self.price and self.price.cached_input is None:
+            # Sber charges nothing for cached tokens.
+            msgspec.structs.force_setattr(self, "price", msgspec.structs.replace(self.price, cached_input=0.0))
         if self.limits is None:
             # The provider's own limits: one request at a time for a person, and ten for a business.
             in_flight = 1 if self.scope == "GIGACHAT_API_PERS" else 10
@@ -225,7 +228,8 @@ class Emulator(ApiEngine, frozen=True, kw_only=True, tag="emulator"):
         """The engine that a user would write to reach this emulator at that address."""
         kind = self.wire or self.script.get("dialect", "openai")
         settings = {name: getattr(self, name) for name in ApiEngine.__struct_fields__}
-        return PROVIDERS[kind](**settings | {"base_url": origin + ("/api/v1" if kind == "gigachat" else "/v1")})
+        settings["base_url"] = origin + ("/api/v1" if kind == "gigachat" else "/v1")
+        return PROVIDERS[kind](**settings)
 
     @property
     def account(self) -> str:

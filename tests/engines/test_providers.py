@@ -1,0 +1,246 @@
+"""What is particular to each provider: its state, its money, its address and its way of signing in."""
+
+import asyncio
+
+import msgspec
+import pytest
+from engines.harness import KEY
+from engines.harness_api import API
+
+from swapgate.core.errors import BadInput
+from swapgate.core.turn import Message, ToolRequest
+
+RULES = (
+    {"when": {"after": "lookup"}, "say": "Found.", "reasoning": "own-thought"},
+    {"call": [{"name": "lookup", "args": {"n": n}} for n in (1, 2)], "reasoning": "own-thought"},
+)
+STATE = {
+    "openai": b"own-thought",
+    "anthropic": b'"signature"',
+    "openai-responses": b'"encrypted_content"',
+    "gigachat": b'"functions_state_id"',
+    "deepseek": b"own-thought",
+    "openrouter": b'"reasoning_details"',
+    "gemini": b'"thought_signature":"',
+}
+USD = {"currency": "USD", "input": 3, "cache_write": 3.75, "cached_input": 0.3, "output": 15}
+
+
+def as_stored(question, turn):
+    return msgspec.json.decode(
+        msgspec.json.encode([Message("user", question), *turn.as_messages()]), type=list[Message]
+    )
+
+
+def holds_state(kind, request):
+    return STATE[kind] in request.raw.replace(b'"thought_signature":"skip_', b"")
+
+
+@pytest.mark.parametrize("kind", STATE)
+async def test_state_goes_back_only_to_the_engine_that_made_it(kind, emulator, agent_on):
+    server, elsewhere = (emulator(*RULES, **API[kind].script) for _ in range(2))
+    history = as_stored("hi", await (await agent_on(kind, server)).ask())
+    assert holds_state(kind, server.requests[1])
+    for place, model, own in ((server, "m", True), (server, "other", False), (elsewhere, "m", False)):
+        turn = await (await agent_on(kind, place, model=model)).ask("again", *history)
+        assert (turn.answer, holds_state(kind, place.requests[-2])) == ("Found.", own)
+
+
+async def test_one_conversation_passes_through_every_kind(emulator, agent_on):
+    history = []
+    for kind in [*API, *reversed(API)]:
+        turn = await (await agent_on(kind, emulator(*RULES, **API[kind].script))).ask(f"to {kind}", *history)
+        assert (kind, turn.failure, turn.answer) == (kind, None, "Found.")
+        history += as_stored(f"to {kind}", turn)
+
+
+@pytest.mark.parametrize("kind", API)
+async def test_a_history_with_loose_ends_is_accepted(kind, emulator, agent_on):
+    history = [
+        Message("user", " "),
+        Message("assistant", "", (ToolRequest("a", "no such.tool", ""), ToolRequest("b", "", "[]"))),
+        Message("tool", "[1]", tool_request_id="b"),
+        Message("tool", "stray-result", tool_request_id="gone"),
+    ]
+    server = emulator({"when": {"history": "stray-result"}, "say": "yes"}, **API[kind].script)
+    turn = await (await agent_on(kind, server)).ask("hi", *history)
+    assert (turn.failure, turn.answer) == (None, "yes")
+
+
+@pytest.mark.parametrize("kind", API)
+async def test_broken_arguments_and_invented_tools_do_not_end_the_loop(kind, emulator, agent_on):
+    calls = [{"name": "functions.look up"}, {"name": "lookup", "args": '{"n": '}]
+    server = emulator({"when": {"round": 2}, "say": "Sorry."}, {"call": calls}, **API[kind].script)
+    turn = await (await agent_on(kind, server, params={"stream": True})).ask()
+    assert (turn.failure, turn.answer) == (None, "Sorry.")
+    assert turn.tools and not any(use.ok for use in turn.tools)
+
+
+@pytest.mark.parametrize("kind", API)
+async def test_a_reminder_stays_beside_the_question(kind, emulator, agent_on):
+    server = emulator({"say": "yes"}, **API[kind].script)
+    reminders = {"placement": "developer", "rules": [{"text": "be-brief"}]}
+    assert (await (await agent_on(kind, server, {"prompt": "P", "reminders": reminders})).ask("question")).answer
+    body = server.requests[0].body
+    last = (body.get("messages") or body["input"])[-1]
+    assert "be-brief" in str(last["content"])
+    assert last["role"] == ("developer" if kind in ("openai", "openai-responses", "azure") else "user")
+
+
+async def test_anthropics_thinking_is_dropped_once_what_came_before_it_changes(emulator, agent_on):
+    server = emulator(*RULES)
+    history = as_stored("hi", await (await agent_on("anthropic", server)).ask())
+    for bundle, earlier in (({"prompt": "A new prompt."}, history), ({}, [Message("user", "edited"), *history[1:]])):
+        turn = await (await agent_on("anthropic", server, bundle)).ask("again", *earlier)
+        assert (turn.failure, turn.answer) == (None, "Found.")
+
+
+async def test_anthropic_writes_the_cache_and_then_reads_it(emulator, agent_on):
+    agent = await agent_on("anthropic", emulator({"say": "yes"}), {"prompt": "Rule. " * 2000}, price=USD)
+    first, second = await agent.ask("one"), await agent.ask("two")
+    assert first.calls[0].usage.cache_write > 2900 < second.calls[0].usage.cached_input
+    assert second.cost < first.cost / 5
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_cache_write_has_its_own_price(emulator, agent_on, stream):
+    server = emulator({"say": "yes", "usage": {"input": 12_307, "cache_write": 12_304, "output": 550}})
+    turn = await (await agent_on("anthropic", server, price=USD, params={"stream": stream})).ask()
+    assert turn.cost == pytest.approx(0.054399)
+
+
+@pytest.mark.parametrize("kind", API)
+async def test_cost_is_unknown_without_usage_or_price(kind, emulator, agent_on):
+    server = emulator({"times": 1, "say": "yes", "report_usage": False}, {"say": "yes"}, **API[kind].script)
+    for settings in ({"price": USD}, {}):
+        turn = await (await agent_on(kind, server, **settings)).ask()
+        assert (turn.answer, turn.cost) == ("yes", None)
+
+
+async def test_every_paid_call_and_every_wait_counts(emulator, agent_on):
+    usage = {"input": 1000, "output": 100}
+    server = emulator(
+        {"call": {"name": "lookup"}, "usage": usage},
+        {"times": 1, "fault": "server", "retry_after": "0.1"},
+        {"say": "yes", "usage": usage},
+    )
+    turn = await (await agent_on("anthropic", server, price=USD, retries=1)).ask()
+    assert [call.cost for call in turn.calls] == pytest.approx([0.0045, 0, 0.0045])
+    assert turn.latency_ms >= 100
+
+
+async def test_gigachats_cached_tokens_are_free_unless_priced(emulator, agent_on):
+    server = emulator({"say": "yes", "usage": {"input": 38, "cached": 37, "output": 4}})
+    price = {"currency": "RUB", "input": 1e6, "output": 1e6}
+    assert (await (await agent_on("gigachat", server, price=price)).ask()).cost == 5
+    assert (await (await agent_on("gigachat", server, price=price | {"cached_input": 1e6})).ask()).cost == 42
+
+
+async def test_gigachat_shares_a_token_and_renews_a_revoked_one(emulator, agent_on, script):
+    server = emulator({"say": "yes"}, key=KEY)
+    agent = await agent_on("gigachat", server, scope="GIGACHAT_API_CORP", auth_url=None)
+    for tokens in (1, 2):
+        turns = await asyncio.gather(*(agent.ask() for _ in range(8)))
+        assert ({turn.answer for turn in turns}, server.token_requests) == ({"yes"}, tokens)
+        server.play(script({"say": "yes"}, key=KEY))
+
+
+async def test_gigachat_renews_a_token_before_it_expires(emulator, agent_on):
+    server = emulator({"say": "yes"}, key=KEY, token_life_s=30)
+    agent = await agent_on("gigachat", server)
+    assert [(await agent.ask()).answer for _ in range(2)] == ["yes", "yes"]
+    assert (server.token_requests, server.count) == (2, 2)
+
+
+async def test_gigachat_renews_once_and_hides_the_token(emulator, agent_on, script):
+    server = emulator({"fault": "auth"})
+    turn = await (await agent_on("gigachat", server)).ask()
+    assert (turn.failure.kind, server.count) == ("auth", 2)
+    token = server.requests[-1].headers["Authorization"].split()[1]
+    server.play(script({"fault": "server", "say": f"bad token {token}"}))
+    assert token not in (await (await agent_on("gigachat", server)).ask()).failure.message
+
+
+async def test_gigachat_names_a_wrong_scope(emulator, agent_on):
+    turn = await (await agent_on("gigachat", emulator(), scope="GIGACHAT_API_OTHER")).ask()
+    assert turn.failure.kind == "config" and "`scope`" in turn.failure.cure
+
+
+async def test_gigachat_asks_one_at_a_time_for_a_person(emulator, agent_on):
+    server = emulator({"say": "yes", "latency_ms": 5})
+    agent = await agent_on("gigachat", server)
+    await asyncio.gather(*(agent.ask() for _ in range(4)))
+    assert (server.count, server.most_in_flight) == (4, 1)
+
+
+async def test_gigachat_takes_a_schema_that_pydantic_wrote(emulator, agent_on):
+    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}, "n": {"type": ["integer", "null"]}}}
+    fields = {"head": {"anyOf": [{"$ref": "#/$defs/Node"}, {"type": "null"}]}, "extra": {"type": "object"}}
+    tool = {"name": "walk", "call": "shop.py:lookup"}
+    tool["parameters"] = {"type": "object", "properties": fields, "$defs": {"Node": node}}
+    server = emulator({"say": "yes"})
+    assert (await (await agent_on("gigachat", server, {"tools": [tool]})).ask()).answer == "yes"
+    sent = server.requests[0].body["functions"][0]["parameters"]
+    assert sent["properties"]["head"]["properties"]["n"] == {"type": "integer"}
+
+
+@pytest.mark.parametrize("settings", [{"model": "yandexgpt/rc"}, {"model": "gpt://b1g/yandexgpt/rc", "folder": None}])
+async def test_yandex_gets_its_folder_and_is_told_not_to_log(emulator, agent_on, settings):
+    server = emulator({"say": "yes"}, dialect="yandex")
+    await (await agent_on("yandex", server, **settings)).ask()
+    request = server.requests[0]
+    assert request.body["model"] == "gpt://b1g/yandexgpt/rc"
+    assert (request.headers["OpenAI-Project"], request.headers["x-data-logging-enabled"]) == ("b1g", "false")
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "settings", "path"),
+    [
+        ("azure", "/", {}, "/openai/v1/chat/completions"),
+        ("azure", "/openai", {}, "/openai/v1/chat/completions"),
+        ("azure", "/openai/v1/", {}, "/openai/v1/chat/completions"),
+        ("azure", "", {"api_version": "2024-10-21"}, "/openai/deployments/m/chat/completions?api-version=2024-10-21"),
+        ("azure", "/openai/deployments/d/chat/completions?api-version=1", {}, None),
+        ("anthropic", "/v1", {}, "/v1/messages"),
+        ("anthropic", "/v1/messages", {}, None),
+        ("ollama", "", {}, "/v1/chat/completions"),
+        ("openai", "/v1/chat/completions", {}, None),
+    ],
+)
+async def test_an_address_as_people_write_it(emulator, agent_on, kind, given, settings, path):
+    server = emulator({"say": "yes"}, key=KEY, **API[kind].script)
+    turn = await (await agent_on(kind, server, base_url=server.origin + given, **settings)).ask()
+    assert (turn.answer, server.requests[0].path) == ("yes", path or given)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "cure"),
+    [
+        ("ollama", {"params": {"max_completion_tokens": 9}}, "Write `max_tokens`"),
+        ("openai-responses", {"params": {"max_tokens": 9}}, "Write `max_output_tokens`"),
+        ("yandex", {}, "Add `folder`"),
+        ("azure", {}, "`base_url` is missing"),
+        ("gigachat", {"scope": "PERS"}, "GIGACHAT_API_PERS"),
+    ],
+)
+async def test_a_setting_that_cannot_work_is_bad_input(agent_on, kind, settings, cure):
+    with pytest.raises(BadInput, match=cure):
+        await agent_on(kind, None, model="m", **settings)
+
+
+@pytest.mark.parametrize("wire", API)
+async def test_the_emulator_kind_speaks_any_wire(agent_on, wire):
+    turn = await (await agent_on("emulator", None, wire=wire, script={"rules": list(RULES)})).ask()
+    assert (turn.answer, turn.engine) == ("Found.", "emulator/emulator")
+    assert turn.steps[0].opaque or wire not in STATE
+    assert (turn.tools[0].id == "lookup", turn.tools[0].id.startswith("toolu")) == (
+        wire == "yandex",
+        wire == "anthropic",
+    )
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("dialect", ["yandex", "deepseek", "openrouter", "gemini", "azure", "ollama"])
+async def test_plain_openai_gets_through_any_dialects_tool_loop(emulator, agent_on, dialect, stream):
+    turn = await (await agent_on("openai", emulator(*RULES, dialect=dialect), params={"stream": stream})).ask()
+    assert (turn.failure, turn.answer, [use.args for use in turn.tools]) == (None, "Found.", [{"n": 1}, {"n": 2}])
