@@ -15,7 +15,7 @@ Shape = Literal["text", "boolean", "number", "list", "lists", "structure"]
 _UNKNOWN = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "\\n", "н/д", "#н/д"})
 _FORMULA_ERRORS = frozenset("#NAME? #VALUE! #REF! #DIV/0! #NUM! #N/A #ИМЯ? #ЗНАЧ! #ССЫЛКА! #ДЕЛ/0! #Н/Д".split())
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:\]$|(?:\[\s*)?["'{])""")
-_WRITTEN_ITEM = re.compile(r"""\{\s*["']?(?:word|exact|regex|name|file)["']?\s*:.*\}$""", re.DOTALL)
+_WRITTEN_ITEM = re.compile(r"""\{\s*["']?(?:word|exact|any_case|regex|name|file)["']?\s*:.*\}$""", re.DOTALL)
 
 
 class Column(NamedTuple):

@@ -31,6 +31,8 @@ class Document:
         self.path = path
         self.data = data
         self.is_json = path.suffix.lower() in (".json", *JSON_LINES_SUFFIXES)
+        # What a table's header names, filled in or not.
+        self.columns: frozenset[str] = frozenset()
         self._text = text
         self._lines = lines
 

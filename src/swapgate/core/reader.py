@@ -23,6 +23,7 @@ from swapgate.core.trees import DISK, Tree
 from swapgate.core.yaml_text import with_merges
 
 MAX_DEPTH = 64
+_LONGEST_NUMBER_BITS = 1000
 
 _TOO_DEEP = f"this is nested past the limit of {MAX_DEPTH} levels. Flatten it."
 
@@ -43,6 +44,8 @@ class Reader:
         self.tree = tree
         self.attachments = {} if attachments is None else attachments
         self.memo: dict[Any, Any] = {}
+        # Off for data from elsewhere, which must not name files of this machine for us to read.
+        self.follows_files = True
 
     def read(self, kind: type[T], value: Any, place: Place = ()) -> T:
         return self.convert(kind, self.resolve(kind, value, place), place)
@@ -149,8 +152,8 @@ def _text(value: Any, reader: Reader, place: Place) -> Any:
     if type(value) is str:
         return value
     if isinstance(value, int | float):
-        return reader.document.as_typed(value, place)
-    if isinstance(value, dict) and list(value) == ["file"]:
+        return reader.document.as_typed(value if isinstance(value, float) else _free(value, reader, place), place)
+    if isinstance(value, dict) and list(value) == ["file"] and reader.follows_files:
         return read_text(reader.existing_file(value["file"], place), reader.tree)
     if isinstance(value, dict):
         raise reader.error(place, "expected text, got a mapping. Put text that holds `: ` in quotes.")
@@ -169,6 +172,8 @@ def _spelt(parse: Callable[[str], Any]) -> Step:
 
 def _free(value: Any, reader: Reader, place: Place) -> Any:
     """Data of the user's own shape. It is hashed, stored and sent as JSON, so it must be what JSON can hold."""
+    if type(value) is int and value.bit_length() > _LONGEST_NUMBER_BITS:
+        raise reader.error(place, "this number has hundreds of digits. Put it in quotes.")
     if value is None or type(value) in (str, int, bool):
         return value
     if len(place) > MAX_DEPTH:

@@ -24,7 +24,7 @@ MAX_COLUMNS = 1000
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 # What Russian looks like when read as Western text, and Western text when read as Russian.
-_MISREAD_WORD = re.compile(r"\b[À-ÿ]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
+_MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
 
 Rows = Sequence[Sequence[str]]
 
@@ -59,6 +59,7 @@ def read_records(path: Path, record: type[msgspec.Struct]) -> Document:
         if column or (record.__struct_config__.forbid_unknown_fields and (header or position)):
             columns[column or Column((header or f"column {position + 1}",), "text")] = cells
     document = _TableDocument(path, [{} for _ in body], lines=numbers)
+    document.columns = frozenset(column.keys[0] for column in columns)
     _fill(document, columns)
     return document
 
@@ -192,9 +193,3 @@ def _nested(document: Document, index: int, key: str, inner: str, value: Any) ->
     if not isinstance(outer, dict) or inner in outer:
         raise document.error((index, key), f"`{inner}` is given both here and in a column of its own. Keep one.")
     return {**outer, inner: value}
-
-
-def read_table(path: Path) -> Document:
-    from swapgate.core.trial import Measurement
-
-    return read_records(path, Measurement)

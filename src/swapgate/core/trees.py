@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Protocol
 
 from swapgate.core.errors import BadInput
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+_LINK_MODE = b"120000"
 
 
 class Tree(Protocol):
@@ -57,23 +58,46 @@ class Commit:
         self._root = next(folder for folder in (near.resolve(), *near.resolve().parents) if folder.is_dir())
         self._root = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel")).strip())
         self.id = self._git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
-        names = self._git("ls-tree", "-r", "-z", "--name-only", self.id).split(b"\0")
-        self._files = {self._root / os.fsdecode(name) for name in names if name}
+        entries = [entry.split(b"\t", 1) for entry in self._git("ls-tree", "-r", "-z", self.id).split(b"\0") if entry]
+        self._files = {self._root / os.fsdecode(name) for _, name in entries}
+        self._links = {self._root / os.fsdecode(name) for about, name in entries if about.startswith(_LINK_MODE)}
+        self._listed: list[Path] = []
+        self._fetched: dict[Path, bytes | None] = {}
 
     def read(self, path: Path) -> bytes:
-        name = Path(os.path.relpath(self._in_repository(path), self._root)).as_posix()
-        found = self._git("cat-file", "--batch", "--follow-symlinks", send=os.fsencode(f"{self.id}:{name}\n"))
-        header, _, content = found.partition(b"\n")
-        if header.split()[1:2] != [b"blob"]:
+        wanted = self._in_repository(path)
+        if wanted not in self._fetched:
+            # Whoever listed a folder reads its files of one kind, and a process for each would be slow.
+            alike = [other for other in self._listed if other.suffix == wanted.suffix] if wanted in self._listed else []
+            self._fetched |= self._blobs(alike or [wanted], "--follow-symlinks")
+        if (content := self._fetched[wanted]) is None:
             raise BadInput(f"{path} is not in the commit {self._revision}. Commit it, or name another commit.")
-        return content[:-1]
+        return content
 
     def is_file(self, path: Path) -> bool:
         return self._in_repository(path) in self._files
 
     def files_under(self, folder: Path) -> list[Path]:
+        """Without the links that lead out of the folder, or to something hidden."""
         real = folder.resolve()
-        return sorted(folder / path.relative_to(real) for path in self._files if path.is_relative_to(real))
+        inside = {path for path in self._files if path.is_relative_to(real) and "\n" not in str(path)}
+        plain = inside - self._links
+        for link, written in self._blobs(list(inside & self._links)).items():
+            target = Path(os.path.normpath(link.parent / os.fsdecode(written or b"")))
+            if target not in plain or any(part.startswith(".") for part in target.relative_to(real).parts):
+                inside.remove(link)
+        self._listed = sorted(inside)
+        return [folder / path.relative_to(real) for path in self._listed]
+
+    def _blobs(self, paths: list[Path], *options: str) -> dict[Path, bytes | None]:
+        names = "".join(f"{self.id}:{Path(os.path.relpath(path, self._root)).as_posix()}\n" for path in paths)
+        replies = BytesIO(self._git("cat-file", "--batch", *options, send=os.fsencode(names)) if paths else b"")
+        found = {}
+        for path in paths:
+            *about, size = replies.readline().split()
+            content = replies.read(int(size) + 1)[:-1] if size.isdigit() else None
+            found[path] = content if about[1:] == [b"blob"] else None
+        return found
 
     @staticmethod
     def _in_repository(path: Path) -> Path:

@@ -28,7 +28,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
         _verify_size(path, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
-            sheet.name: _rows(book.get_sheet_by_name(sheet.name))
+            sheet.name: _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }

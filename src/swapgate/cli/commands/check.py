@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +13,25 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Validate files, with no paid call."""
+    """Validate files and try each case's checks on its examples, with no paid call."""
     from swapgate.api.files import check
+    from swapgate.bench.checking import BadFiles
     from swapgate.cli.output import print_json
-    from swapgate.report.console import open_console, text
+    from swapgate.core.secrets import scrub
+    from swapgate.report.checked import print_checked
+    from swapgate.report.console import open_console
 
-    checked = check(*files)
+    unusable = None
+    try:
+        with redirect_stdout(sys.stderr):
+            checked = check(*files, store=store)
+    except BadFiles as error:
+        checked, unusable = error.files, error
+    wrong = any(file.wrong_examples for file in checked)
     if as_json:
-        print_json({"files": checked})
-        return
-    for file in checked:
-        open_console().print(text(("✓ ", "green"), (file.path, "bold"), f"  {file.kind}: {file.summary}"))
+        print_json({"ok": not (unusable or wrong), "files": [scrub(file) for file in checked]})
+    else:
+        print_checked(open_console(), checked)
+    if unusable:
+        raise unusable
+    raise typer.Exit(int(wrong))
