@@ -12,6 +12,8 @@ from typing import IO
 from swapgate.core.calling import call_function
 
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
+# A flood of short lines costs time, not memory. A real event is longer than this.
+_LEAST_A_LINE_COUNTS = 200
 _STDERR_KEPT_BYTES = 8192
 _GRACE_S = 1.0
 # Leads the process group, and waits on a pipe that only we hold. The pipe closes however we die, `kill -9` included.
@@ -39,7 +41,7 @@ class Process:
             line = await self._stdout.readline()
         except ValueError:
             raise TooMuchOutput from None
-        self._size += len(line)
+        self._size += max(len(line), _LEAST_A_LINE_COUNTS)
         if self._size > MAX_OUTPUT_BYTES:
             raise TooMuchOutput
         return line
