@@ -6,6 +6,7 @@ engine:
   params: {max_tokens: 1024}
   price: {currency: RUB, input: 300, cached_input: 75, output: 500}
 prompt: {file: prompt.md}
+max_rounds: 3
 tools:
   - name: get_progress
     description: Пройденные уроки, текущий и следующий урок, число решённых задач.
