@@ -244,3 +244,22 @@ async def test_the_emulator_kind_speaks_any_wire(agent_on, wire):
 async def test_plain_openai_gets_through_any_dialects_tool_loop(emulator, agent_on, dialect, stream):
     turn = await (await agent_on("openai", emulator(*RULES, dialect=dialect), params={"stream": stream})).ask()
     assert (turn.failure, turn.answer, [use.args for use in turn.tools]) == (None, "Found.", [{"n": 1}, {"n": 2}])
+
+
+@pytest.mark.parametrize("kind", API)
+async def test_a_filtered_answer_is_not_complete(kind, emulator, agent_on):
+    server = emulator({"say": "I cannot", "finish": "filtered"}, **API[kind].script)
+    for stream in (False, True):
+        turn = await (await agent_on(kind, server, params={"stream": stream})).ask()
+        assert (turn.failure, turn.finish) == (None, "filtered")
+
+
+async def test_a_stream_that_keeps_alive_still_has_a_deadline(emulator, agent_on):
+    server = emulator({"say": "word " * 10_000}, chunk_ms=20, dialect="deepseek")
+    turn = await (await agent_on("deepseek", server, params={"stream": True}, timeout_s=0.2)).ask()
+    assert (turn.failure.kind, turn.answer) == ("timeout", "")
+
+
+async def test_anthropic_gets_its_thinking_back_beside_a_remark_with_tags(emulator, agent_on):
+    server = emulator(RULES[0], RULES[1] | {"say": "<think>aside</think> One moment."})
+    assert (await (await agent_on("anthropic", server)).ask()).answer == "Found."

@@ -9,6 +9,7 @@ import msgspec
 from swapgate.core.digest import digest
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted
+from swapgate.core.reasoning import split_reasoning
 from swapgate.core.spec.api_engine import Anthropic
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
@@ -124,7 +125,8 @@ class MessagesCodec(Codec):
     def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:
         """Thinking is signed with all that came before it, and is refused once any of that changes."""
         blocks = reply.opaque and reply.opaque.data
-        seal = digest([_prefixes(prompt, messages, tools)[-1], reply.text, reply.tool_requests, blocks])
+        text, _ = split_reasoning(reply.text)
+        seal = digest([_prefixes(prompt, messages, tools)[-1], text, reply.tool_requests, blocks])
         return msgspec.structs.replace(reply, opaque=Opaque(self.owner, {"blocks": blocks, "seal": seal}))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
@@ -11,7 +12,7 @@ import msgspec
 
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted
-from swapgate.core.secrets import remember
+from swapgate.core.secrets import forget, remember
 from swapgate.core.spec.api_engine import GigaChat
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
@@ -23,6 +24,8 @@ from swapgate.engines.pool import EnginePool
 from swapgate.engines.tool_loop import opener
 
 _RENEWAL_MARGIN_S = 60
+# A replaced token can still be live, and quoted by a request that was on its way.
+_TOKENS_HIDDEN = 8
 _REFUSED = "Check that the key is the authorization key of your GigaChat project, and that `scope` is that project's."
 
 
@@ -40,6 +43,7 @@ class _Tokens:
         self._form = urlencode({"scope": spec.scope}).encode()
         self._lock = asyncio.Lock()
         self._attempts = 0
+        self._hidden: deque[str] = deque()
         self._latest: str | Failure = ""
         self._good_until = 0.0
 
@@ -70,7 +74,10 @@ class _Tokens:
         if not (token.access_token and token.access_token.isascii() and token.access_token.isprintable()):
             return Failure("protocol", "the authorization server gave no token", fix="Check `auth_url`.")
         self._good_until = token.expires_at / 1000 - _RENEWAL_MARGIN_S
-        return f"Bearer {remember(token.access_token)}"
+        self._hidden.append(remember(token.access_token))
+        if len(self._hidden) > _TOKENS_HIDDEN and (oldest := self._hidden.popleft()) not in self._hidden:
+            forget(oldest)
+        return f"Bearer {token.access_token}"
 
 
 class GigaChatCodec(ChatCodec):
