@@ -75,6 +75,14 @@ def test_russian_is_not_english_but_a_quoted_word_is_no_matter():
     assert language_of("OK") is None
 
 
+@pytest.mark.parametrize(
+    ("code", "answer"),
+    [("fr", "Le dernier message de validation sera ignoré"), ("bg", "Часовникът в реално време не може да се смени")],
+)
+def test_a_wrong_guess_on_a_short_text_is_not_believed(code, answer):
+    assert passes(code, answer)
+
+
 def test_codes():
     assert [code for code in ("ru", "RU", "pt_BR", "he", "nb", "russian", "xx", "") if fault_in(code)] == [
         "russian",

@@ -32,7 +32,8 @@ class View:
         old = source if isinstance(source, str) else source.text
         # For each edit that changed the length: its start and end here, and its start and end in the source.
         self._moves: list[tuple[int, int, int, int]] = []
-        pieces, done, shift = [], 0, 0
+        pieces: list[str] = []
+        done = shift = 0
         for start, end, new in edits:
             pieces += (old[done:start], new)
             done = end

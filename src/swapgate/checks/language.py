@@ -21,7 +21,7 @@ _SENTENCE = re.compile(r"[^.!?。\n]+")
 _QUOTED = re.compile(r'«[^«»\n]*»|"[^"\n]*"|“[^“”\n]*”')
 # The detector's own codes, and pairs that it cannot be trusted to tell apart.
 _RENAMED = {"iw": "he", "jw": "jv", "nb": "no", "fil": "tl"}
-_TWINS = ({"hr", "bs", "sr"}, {"id", "ms"}, {"no", "nn"}, {"en", "sco"}, {"hi", "bh"})
+_TWINS = ({"hr", "bs", "sr"}, {"id", "ms"}, {"no", "nn"}, {"en", "sco"}, {"hi", "bh"}, {"es", "gl"})
 # A Cyrillic letter that the language lacks tells more about a short text than the detector can.
 _ALIEN_LETTERS = {
     "ru": re.compile("[\u0452-\u045c\u045e-\u052f]|ъ(?![еёюя])"),
@@ -51,7 +51,7 @@ def lang(code: str, observed: Observed) -> Verdict:
         english = wanted != "en" and len(everyday) >= max(3, len(own) / 2)
         return Verdict("lang", False, f"the prose is in en, expected {code}") if english else _TOO_SHORT
     found, shares = _detected(text, None if alien or letters >= _LONG else wanted)
-    if found and found != wanted and _has_alien_letters(text, found):
+    if found and found != wanted and not _is_believable(found, text):
         found, shares = None, {}
     accepted = next((twins for twins in _TWINS if wanted in twins), {wanted})
     if sum(shares.get(language, 0) for language in accepted) >= _LEAST_SHARE or found in accepted:
@@ -74,7 +74,7 @@ def language_of(answer: str) -> str | None:
     if _weight("".join(own)) < _FEWEST_LETTERS:
         return None
     found = _detected(text, None)[0]
-    return None if found and _has_alien_letters(text, found) else found
+    return found if found and _is_believable(found, text) else None
 
 
 def _is_plainly_russian(prose: str) -> bool:
@@ -124,6 +124,15 @@ def _has_alien_letters(text: str, language: str) -> bool:
     letters = _ALIEN_LETTERS.get(language)
     count = len(letters.findall(text.lower())) if letters else 0
     return count >= 2 and count >= 0.005 * len(text)
+
+
+def _is_believable(language: str, text: str) -> bool:
+    """On a short text the detector leans to English among Latin letters, and to Serbian among Cyrillic ones."""
+    if language == "en":
+        return len(text) >= _LONG or any(map(is_everyday, text.lower().split()))
+    if language in ("sr", "mk") and script_of(text[0]) != LATIN and not PAST_RUSSIAN.search(text):
+        return False
+    return not _has_alien_letters(text, language)
 
 
 def _detected(text: str, hint: str | None) -> tuple[str | None, dict[str, int]]:

@@ -53,6 +53,7 @@ def _without_markup(answer: str) -> str:
 
     pieces, in_code = [], False
     event: Any
+    content: Any
     for event in pyromark.events(answer):
         kind, content = next(iter(event.items())) if isinstance(event, dict) else (event, None)
         if kind == "Text":

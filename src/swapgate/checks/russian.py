@@ -41,9 +41,8 @@ def forms_of(word: str) -> frozenset[str]:
         for reading in readings
         if reading.normal_form.replace("ё", "е") == word and _NAMES.isdisjoint(reading.tag.grammemes)
     ] or [reading for reading in readings if reading.score >= _LIKELY * readings[0].score]
-    lexemes = {(reading.normal_form, reading.tag.POS): reading for reading in likely}
     # Abbreviations are left out, or "секунда" would be found in every "с".
-    forms = {form.word for reading in lexemes.values() for form in reading.lexeme if "Abbr" not in form.tag}
+    forms = {form.word for reading in likely for form in reading.lexeme if "Abbr" not in form.tag}
     return frozenset({word, *(form.replace("ё", "е") for form in forms)}) if readings else frozenset()
 
 

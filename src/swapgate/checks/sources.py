@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-import pyromark
-
 from swapgate.checks.observed import Observed
 from swapgate.core.trial import Verdict
 
-_ADDRESS = r"(?:https?://|www\.)[^\s<>\"`«»“”\\|\[\]]+"
-_WEB_LINK = re.compile(_ADDRESS, re.IGNORECASE)
+_WEB_LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"`«»“”\\|\[\]]+", re.IGNORECASE)
 _HREF = re.compile(r"""href=["']([^"']+)""", re.IGNORECASE)
 # What was supplied may hold a link in any notation: Markdown, JSON or plain text.
-_ANY_LINK = re.compile(rf"{_ADDRESS}|[^\s<>\"'`«»“”\\|\[\](),]+", re.IGNORECASE)
+_PATH = re.compile(r"[^\s<>\"'`«»“”\\|\[\](),]+")
 
 
 def expect_sources(documents: Sequence[str], observed: Observed) -> Verdict:
@@ -40,7 +37,8 @@ def links_exist(_: bool, observed: Observed) -> Verdict:
         supplied = [observed.prompt or "", *observed.questions, *(use.result for use in observed.tools if use.ok)]
         supplied += [f"{source.link or ''} {source.text}" for turn in observed.turns for source in turn.sources]
         supplied += [message.content for message in observed.history if message.role != "assistant"]
-        mentioned = _ANY_LINK.findall(" ".join(supplied).replace("\\/", "/"))
+        text = " ".join(supplied).replace("\\/", "/")
+        mentioned = {*_WEB_LINK.findall(text), *_PATH.findall(text)}
         known = {_plain(_trimmed(link)) for link in (*observed.links, *mentioned)}
         known |= {link.partition("#")[0] for link in known}
         unknown = [link for link in unknown if _plain(link) not in known]
@@ -50,6 +48,8 @@ def links_exist(_: bool, observed: Observed) -> Verdict:
 
 def _links_in(markdown: str) -> Iterator[str]:
     """The links that a reader would follow. An address in code is an example."""
+    import pyromark
+
     in_code = False
     for event in pyromark.events(markdown):
         match event:

@@ -1,5 +1,6 @@
 """Checks on what the tools left behind, whatever the answer claims."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,6 +49,9 @@ def _at(value: Any, path: Sequence[str]) -> Any:
 
 
 def _same(actual: Any, wanted: Any) -> bool:
+    if type(actual) is float and type(wanted) in (int, float):
+        # A fixture that adds 0.1 and 0.2 has left 0.3.
+        return math.isclose(actual, wanted, rel_tol=1e-12)
     return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
 
 
