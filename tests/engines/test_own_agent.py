@@ -181,3 +181,9 @@ def test_the_hash_follows_the_source_and_not_its_folder_or_currency(project, fun
     assert load_bundle(project.write("moved/own.yaml", bundle.read_text())).hash == first
     assert load_bundle(function(source, currency="USD")).hash == first
     assert load_bundle(function(source + "  # changed")).hash != first
+
+
+def test_a_bundle_may_add_to_the_body_that_it_extends(project, service):
+    service({})
+    child = project.write("child.yaml", {"extends": "own.yaml", "engine": {"body": {"model": "next"}}})
+    assert load_bundle(child).engine.body == {"model": "next", "messages": "$messages"}

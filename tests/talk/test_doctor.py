@@ -3,8 +3,11 @@ import os
 import socket
 
 import pytest
+from engines.harness import KEY, KEY_ENV
+from engines.harness_cli import Cli
 
 from swapgate.api.diagnosing import doctor, doctor_async
+from swapgate.api.talking import Conversation, TurnFailed
 from swapgate.store.database import Store
 from swapgate.store.queue import ConversationQueue, tickets
 
@@ -79,3 +82,33 @@ async def test_a_conversation_held_for_too_long_is_stuck(project, emulator, eith
             found = await asyncio.wait_for(doctor_async(bundle, store=either_store, timeout_s=60), 60)
         await queue.close()
     assert found.cause == "stuck_conversation" and str(os.getpid()) in found.fix
+
+
+def test_a_conversation_whose_history_is_always_refused_is_stuck(project, emulator):
+    bundle = project.bundle("a", emulator({"when": {"history": "rude.*more"}, "fault": "filtered"}, OK))
+    with Conversation(bundle, "c") as talk:
+        talk.send("rude")
+        for _ in range(3):
+            assert doctor(bundle, timeout_s=60).healthy
+            with pytest.raises(TurnFailed):
+                talk.send("more")
+    found = doctor(bundle, timeout_s=60)
+    assert found.cause == "stuck_conversation" and "conversations delete c" in found.fix
+
+
+def test_a_cli_that_is_not_installed(project):
+    bundle = project.write("b.yaml", {"engine": {"kind": "claude-code", "command": "./missing"}})
+    done = project.cli("doctor", bundle, "--timeout", "60", code=1)
+    assert "not_installed" in done.out and "install" in done.out
+
+
+@pytest.mark.parametrize("kind", ["claude-code", "codex"])
+@pytest.mark.parametrize(
+    ("rule", "cause"), [({"call": {"name": "ping"}}, None), (OK, "tools_dropped"), ({"fault": "auth"}, "auth")]
+)
+def test_a_cli_is_probed_and_described(project, emulator, monkeypatch, kind, rule, cause):
+    monkeypatch.setenv(KEY_ENV, KEY)
+    engine = Cli(kind).engine(project, emulator(rule, OK, key=KEY))
+    found = doctor(project.write("b.yaml", {"engine": engine, "tools": [{"name": "refund"}]}), timeout_s=60)
+    assert found.cause == cause
+    assert any(remark.startswith("Paid for by") for remark in found.findings[0].remarks)

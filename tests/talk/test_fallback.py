@@ -1,6 +1,8 @@
 import asyncio
 
 import pytest
+from engines.harness import KEY, KEY_ENV
+from engines.harness_cli import Cli
 
 from swapgate.api.diagnosing import doctor
 from swapgate.api.running import run
@@ -122,6 +124,14 @@ def test_a_turn_that_may_have_had_real_effects_is_not_replayed(project, emulator
     assert second.count == calls
 
 
+def test_a_function_with_real_effects_is_not_replayed_whatever_it_raises(project, emulator):
+    project.write("agent.py", "class Denied(Exception):\n    status_code = 401\ndef answer(input):\n    raise Denied\n")
+    engine, second = {"kind": "python", "call": "agent.py:answer", "effects": "real"}, emulator(YES)
+    with pytest.raises(TurnFailed, match="auth"):
+        ask(project.write("b.yaml", {"engine": engine, "fallback": [spare(second)]}))
+    assert second.count == 0
+
+
 def test_half_an_answer_is_not_followed_by_another(project, emulator):
     second, pieces = emulator(YES), []
     bundle = project.bundle("main", emulator({"fault": "cut", "say": "A long answer " * 5}), fallback=[spare(second)])
@@ -144,3 +154,15 @@ def test_the_bench_falls_back_only_when_asked(project, emulator, asked):
     bundle = project.bundle("main", emulator({"fault": "context"}), fallback=[spare(second)])
     run(project.suite(1), bundle, fallback=asked)
     assert second.count == asked
+
+
+@pytest.mark.parametrize("kind", ["claude-code", "codex"])
+def test_a_write_made_through_a_cli_is_not_made_again(project, emulator, monkeypatch, kind):
+    monkeypatch.setenv(KEY_ENV, KEY)
+    project.write("shop.py", SHOP)
+    primary = emulator({"call": {"name": "refund"}}, {"fault": "quota"}, key=KEY)
+    second = emulator({"when": {"round": 2}, "call": {"name": "refund"}}, YES)
+    engine = Cli(kind).engine(project, primary) | {"retries": 0}
+    turn = ask(project.write("b.yaml", {"engine": engine, "tools": [REFUND], "fallback": [spare(second)]}))
+    assert (turn.answer, [use.ran for use in turn.tools]) == ("yes", [True, False])
+    assert (project.folder / "refunds").read_text() == "x"

@@ -9,11 +9,13 @@ from swapgate.agent.breaker import Breaker
 from swapgate.agent.writes import WritesOnce
 from swapgate.core.money import total
 from swapgate.core.spec.engine import BaseEngine
+from swapgate.core.spec.own_engine import OwnEngine
 from swapgate.core.turn import Turn
 from swapgate.engines.contract import Engine, OnText, Request
 
-# Faults that turn a request away at the door. Any other may have come after the engine acted.
-_BEFORE_ANY_WORK = ("auth", "region", "config", "not_installed", "unreachable")
+# With any other fault, an engine may have acted without saying so.
+_REFUSALS = ("auth", "region", "quota", "rate_limit", "config", "not_installed", "unreachable")
+_NOT_LET_IN = (401, 403, 404, 405)
 
 
 class Chain:
@@ -73,7 +75,12 @@ def _may_pass_on(spec: BaseEngine, part: Turn) -> bool:
     failure = part.failure
     if failure is None or not failure.policy.fall_back:
         return False
-    return not spec.has_real_effects or (failure.kind in _BEFORE_ANY_WORK and not part.tools)
+    if not spec.has_real_effects:
+        return True
+    if isinstance(spec, OwnEngine):
+        # It tells nothing of a failed turn, and may be passing on its own model's refusal from the middle of one.
+        return failure.kind == "unreachable" or (spec.host is not None and failure.status in _NOT_LET_IN)
+    return failure.kind in _REFUSALS and not part.tools
 
 
 class _Stream:

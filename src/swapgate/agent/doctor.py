@@ -3,13 +3,14 @@
 import asyncio
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from swapgate.agent.agent import verify_bundle
 from swapgate.agent.effects import LiveEffects
 from swapgate.core.calling import call_function
 from swapgate.core.errors import BadInput, SwapgateError
@@ -29,10 +30,14 @@ from swapgate.store.location import locate
 from swapgate.store.outages import save_outages
 from swapgate.store.presence import Presence
 from swapgate.store.queue import holders
+from swapgate.store.turns import LiveTurn, latest_turns
 
-TIMEOUT_S = 7.5
+TIMEOUT_S = 7.0
 # An engine's own deadline comes first, since it knows more about the cause and cleans up after itself.
 _GRACE_S = 0.5
+_TURNS_LOOKED_AT = 200
+_REFUSALS_IN_A_ROW = 3
+_A_DAY_S = 86_400
 _PROBE_TOOL = Tool("ping", "Checks the connection. Call it when asked to.", effect="read")
 
 
@@ -60,6 +65,7 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 
 async def diagnose(bundle: Bundle, store: str | Path | None, context: dict[str, Any], timeout_s: float) -> Diagnosis:
+    verify_bundle(bundle)
     async with EnginePool() as pool:
         probes = (_examine_engine(bundle, place, pool, context, timeout_s) for place in range(len(bundle.engines)))
         engines, stored = await asyncio.gather(asyncio.gather(*probes), _examine_store(bundle, store, timeout_s))
@@ -210,20 +216,38 @@ async def _examine_store(bundle: Bundle, named: str | Path | None, timeout_s: fl
 
 
 def _store_findings(bundle: Bundle, named: str | Path | None) -> list[Finding]:
-    # Every try of every engine at its deadline: a turn that holds on for longer is not working on an answer.
-    patience_s = sum(spec.timeout_s * (spec.retries + 1) for spec in bundle.engines)
     with Store(named) as store:
         presence = Presence(store)
         presence.hold()
         presence.release()
         save_outages(store, {presence.id: None})
-        findings = [Finding("store", f"{store.name} can be written")]
-        for holder in holders(store):
-            if (held_s := time.time() - holder.since) > patience_s:
-                message = f"process {holder.pid} on {holder.host} has held it for {held_s:,.0f} s, and others wait"
-                fix = f"On {holder.host}, run: kill -9 {holder.pid}"
-                findings.append(Finding(f"conversation {holder.conversation}", message, "stuck_conversation", fix))
-    return findings
+        return [Finding("store", f"{store.name} can be written"), *_held(bundle, store), *_refused(bundle, store)]
+
+
+def _held(bundle: Bundle, store: Store) -> Iterator[Finding]:
+    # As long as every try of every engine takes at its deadline.
+    patience_s = sum(spec.timeout_s * (spec.retries + 1) for spec in bundle.engines)
+    for holder in holders(store):
+        if (held_s := time.time() - holder.since) > patience_s:
+            message = f"a turn of process {holder.pid} has been going for {held_s:,.0f} s, and later ones must wait"
+            fix = f"If that process hangs, run on {holder.host}: kill -9 {holder.pid}"
+            yield Finding(f"conversation {holder.conversation}", message, "stuck_conversation", fix)
+
+
+def _refused(bundle: Bundle, store: Store) -> Iterator[Finding]:
+    """Conversations whose every new message a working engine refuses, as a filter does for something said earlier."""
+    recent: dict[str, list[LiveTurn]] = {}
+    for record in latest_turns(store, _TURNS_LOOKED_AT):
+        if record.conversation and record.at > time.time() - _A_DAY_S:
+            recent.setdefault(record.conversation, []).append(record)
+    for name, (last, *earlier) in recent.items():
+        failures = [record.turn.failure for record in (last, *earlier)][:_REFUSALS_IN_A_ROW]
+        refusals = sum(failure is not None and failure.stop_rule is None for failure in failures)
+        if refusals == _REFUSALS_IN_A_ROW and last.bundle_hash == bundle.hash and last.progress and last.progress.kept:
+            message = f"its last {refusals} turns were refused, perhaps for its history ({last.turn.failure})"
+            quoted = shlex.quote(name)
+            fix = f"Run: swapgate conversations export {quoted} > saved.json && swapgate conversations delete {quoted}"
+            yield Finding(f"conversation {name}", message, "stuck_conversation", fix)
 
 
 def _close_breakers(named: str | Path | None, accounts: Sequence[str]) -> None:

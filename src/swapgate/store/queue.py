@@ -135,7 +135,8 @@ class ConversationQueue:
             for ticket in leaving:
                 ticket.left.set()
         for ticket in waiting.values():
-            if ticket.id in first and self._waiting.pop(ticket.id, None) and not ticket.admitted.done():
+            if ticket.id in first and not ticket.admitted.done():
+                del self._waiting[ticket.id]
                 ticket.admitted.set_result(None)
         return None if all(ticket_id.startswith(self.presence.id) for ticket_id in first) else _POLL_S
 

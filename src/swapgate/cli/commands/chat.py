@@ -1,3 +1,4 @@
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,8 @@ def command(
     from swapgate.api.talking import Bot
     from swapgate.cli.chatting import Chat
 
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     with Bot(bundle, store=store) as bot:
         chat = Chat(bot, conversation, parse_context(context), as_json)
         if message is None:

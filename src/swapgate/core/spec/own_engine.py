@@ -92,28 +92,23 @@ class OwnEngine(BaseEngine, frozen=True, kw_only=True):
 
 
 def _body(value: Any, reader: Reader, place: Place) -> Any:
-    names = set(_placeholders(value, reader, place))
-    if not names & {"input", "messages"}:
-        raise reader.error(
-            place,
-            "the body holds neither $input nor $messages, so the agent would never see the question. "
-            "Give one as a whole value, as in {question: $input}: nothing is substituted inside text.",
-        )
+    for at, text in _texts(value, place):
+        if found := PLACEHOLDER.fullmatch(text):
+            if found[1] not in GIVEN:
+                raise reader.error(at, f"{text} stands for nothing. {suggest(found[1], GIVEN)} As text: ${text}")
+            if found[2] and found[1] != "context":
+                raise reader.error(at, f"only $context has parts. Write ${found[1]}.")
+        elif _is_key(str(at[-1])) and not REFERENCE.fullmatch(text):
+            raise reader.error(at, "this looks like a key, and would be stored. Write ${NAME} for a variable.")
     return value
 
 
-def _placeholders(value: Any, reader: Reader, place: Place) -> Iterator[str]:
+def _texts(value: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _placeholders(inner, reader, (*place, key))
-    elif isinstance(value, str) and (found := PLACEHOLDER.fullmatch(value)):
-        if found[1] not in GIVEN:
-            raise reader.error(place, f"{value} stands for nothing. {suggest(found[1], GIVEN)} As text: ${value}")
-        if found[2] and found[1] != "context":
-            raise reader.error(place, f"only $context has parts. Write ${found[1]}.")
-        yield found[1]
-    elif isinstance(value, str) and _is_key(str(place[-1])) and not REFERENCE.fullmatch(value):
-        raise reader.error(place, "this looks like a key, and would be stored. Write ${NAME} for a variable.")
+            yield from _texts(inner, (*place, key))
+    elif isinstance(value, str):
+        yield place, value
 
 
 def _is_key(name: str) -> bool:
@@ -129,6 +124,14 @@ class Http(OwnEngine, frozen=True, kw_only=True, tag="http"):
     body: Annotated[Any, resolved_by(_body)] = msgspec.field(default_factory=lambda: {"input": "$input"})
     headers: Settings = {}
     ca_bundle: LocalPath | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not any(text in ("$input", "$messages") for _, text in _texts(self.body)):
+            raise ValueError(
+                "`body` holds neither $input nor $messages, so the agent would never see the question. "
+                "Give one as a whole value, as in {question: $input}: nothing is substituted inside text."
+            )
 
     @property
     def label(self) -> str:
