@@ -40,6 +40,9 @@ def adapted(messages: Sequence[Message], manners: Manners, owner: str) -> list[M
             before = [result.pop().content] if result and result[-1].role == "user" else []
             result.append(Message("user", "\n\n".join((*before, message.content))))
             continue
+        if not (message.tool_requests or message.opaque or results):
+            result.append(message)
+            continue
         requests = tuple(_sound(request, taken, manners) for request in message.tool_requests)
         opaque = message.opaque if message.opaque and message.opaque.engine == owner else None
         result.append(replace(message, tool_requests=requests, opaque=opaque))

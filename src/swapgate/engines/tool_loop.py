@@ -13,10 +13,11 @@ from swapgate.core.secrets import hide
 from swapgate.core.spec.api_engine import ApiEngine
 from swapgate.core.turn import Call, Message, ToolUse, Turn
 from swapgate.engines.codec import Codec, Completion
-from swapgate.engines.contract import OnText, Request
+from swapgate.engines.contract import Request
 from swapgate.engines.history import adapted
 from swapgate.engines.http_client import Endpoint
 from swapgate.engines.pool import EnginePool
+from swapgate.engines.relay import Relay
 from swapgate.engines.retrying import with_retries
 
 S = TypeVar("S", bound=ApiEngine)
@@ -39,7 +40,7 @@ class ToolLoop:
         calls: list[Call] = []
         thoughts: list[str] = []
         latency_ms = 0.0
-        relay = _Relay(request.on_text) if request.on_text else None
+        relay = Relay(request.on_text) if request.on_text else None
         history: Sequence[Message] = request.messages
         if len(history) > 1:
             history = adapted(history, self._codec.manners, self._codec.owner)
@@ -76,7 +77,7 @@ class ToolLoop:
         )
 
     async def _complete(
-        self, request: Request, messages: Sequence[Message], calls: list[Call], relay: "_Relay | None"
+        self, request: Request, messages: Sequence[Message], calls: list[Call], relay: Relay | None
     ) -> tuple[Completion, float]:
         stream = relay is not None or self._spec.params.get("stream") is True
         body = self._codec.encode(request.prompt, messages, request.toolbox.tools, stream)
@@ -100,7 +101,7 @@ class ToolLoop:
             reply = self._codec.bind(reply, request.prompt, messages, request.toolbox.tools)
         return reply, waited_ms
 
-    async def _attempt(self, body: bytes, relay: "_Relay | None", renewed: bool = False) -> Completion:
+    async def _attempt(self, body: bytes, relay: Relay | None, renewed: bool = False) -> Completion:
         headers = await self._codec.headers()
         if isinstance(headers, Failure):
             return Completion(usage=_NOTHING_BILLED, failure=headers)
@@ -147,22 +148,3 @@ def opener(codec_for: Callable[[S, EnginePool], Codec]) -> Callable[[S, EnginePo
         return ToolLoop(spec, codec_for(spec, pool), pool)
 
     return open_engine
-
-
-class _Relay:
-    """Hands a turn's text to the caller, with a blank line between the replies of its rounds."""
-
-    def __init__(self, on_text: OnText) -> None:
-        self._on_text = on_text
-        self._separator = ""
-        self.reply_was_seen = False
-
-    def begin_reply(self) -> None:
-        if self.reply_was_seen:
-            self._separator = "\n\n"
-        self.reply_was_seen = False
-
-    async def send(self, text: str) -> None:
-        if text:
-            text, self._separator, self.reply_was_seen = self._separator + text, "", True
-            await self._on_text(text)
