@@ -81,6 +81,10 @@ def aliases(first, levels, width):
         ("s.json", f'[{LINE},\n"note": "\\ud83d"}}]', "s.json:2: .*lone surrogate"),
         ("s.json", f"[{LINE},}}]", "Remove the comma"),
         ("s.yaml", CASE + "  state: {a: " + "[" * 100 + "]" * 100 + "}", "limit of 64 levels"),
+        ("s.yaml", CASE.replace("input: ", "input:\xa0"), "Line 2 has a no-break space"),
+        ("s.yaml", f"```yaml\n{CASE}```", "Remove the ```"),
+        ("s.jsonl", f"[\n{LINE}}}\n]", "named .json"),
+        ("s.yaml", CASE.replace("q", "''"), "empty `input`"),
         ("s.yaml", "- " * 100_000 + "a", "nested past the limit"),
         ("s.yaml", "? - " * 50_000 + "a", "nested past the limit"),
         ("s.yaml", "[" * 100_000, "nested past the limit"),
@@ -89,7 +93,7 @@ def aliases(first, levels, width):
         ("s.yaml", aliases("x" * 500_000, 3, 20), "aliases repeat more than the limit"),
         ("s.yaml", aliases("[x]", 1200, 1), "aliases repeat more than the limit"),
     ],
-    ids=range(19),
+    ids=range(23),
 )
 def test_what_cannot_be_read_truly_is_refused(project, name, content, cause):
     with pytest.raises(BadInput, match=cause):

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import msgspec
 
 from swapgate.core.documents import JSON_LINES_SUFFIXES, Document, Place, json_lines_in_parts
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.failure import POLICIES, Failure, FailureKind
+from swapgate.core.failure import POLICIES, Failure
 from swapgate.core.money import Amount
 from swapgate.core.reader import Reader
 from swapgate.core.reasoning import split_reasoning
@@ -137,7 +137,7 @@ def _as_trial(row: AnswerRow, slot: Slot, case: Case, has_tools_column: bool) ->
     answer, reasoning = split_reasoning(row.answer or "")
     failure = None
     if row.error and (said := row.error.strip().lower()) not in _NO_ERROR:
-        failure = Failure(cast(FailureKind, said) if said in POLICIES else "protocol", row.error[:600])
+        failure = Failure(said if said in POLICIES else "protocol", row.error[:600])
     last = Turn(
         answer="" if failure else answer,
         finish=_FINISHES[(row.finish_reason or ("broken" if "complete" in str(row.failed) else "stop")).lower()],

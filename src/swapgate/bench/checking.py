@@ -119,7 +119,7 @@ class _Checker:
                     self._parents.add(Reader(document).locate(data.get("extends"), ()).resolve())
             else:
                 keys = data[0].keys() if isinstance(data, list) and data and isinstance(data[0], dict) else set()
-                kind = _ROWS[max(_ROWS, key=lambda row: len(keys & row.__struct_fields__))]
+                kind = _ROWS[max(_ROWS, key=lambda row: len(keys & set(row.__struct_fields__)))]
         self._suites_given += kind == "suite"
         return kind
 

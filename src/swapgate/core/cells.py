@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 from msgspec import inspect as types
 
 from swapgate.core.documents import parse_json
-from swapgate.core.scalars import as_boolean, as_number
+from swapgate.core.scalars import as_boolean, as_number, as_whole_number
 from swapgate.core.yaml_text import Malformed, parse_yaml
 
-Shape = Literal["text", "boolean", "number", "list", "lists", "structure"]
+Shape = Literal["text", "boolean", "whole", "number", "list", "lists", "structure"]
 
 _UNKNOWN = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "\\n", "н/д", "#н/д"})
 _FORMULA_ERRORS = frozenset("#NAME? #VALUE! #REF! #DIV/0! #NUM! #N/A #ИМЯ? #ЗНАЧ! #ССЫЛКА! #ДЕЛ/0! #Н/Д".split())
@@ -50,13 +50,15 @@ def _shape(kind: types.Type) -> Shape:
     options = _options(kind)
     for option in options:
         if isinstance(option, types.VarTupleType | types.ListType):
-            nested: dict[Shape, Shape] = {"text": "list", "number": "list", "list": "lists"}
+            nested: dict[Shape, Shape] = {"text": "list", "whole": "list", "list": "lists"}
             return nested.get(_shape(option.item_type), "structure")
     if any(isinstance(option, types.StrType | types.LiteralType | types.AnyType) for option in options):
         return "text"
     if any(isinstance(option, types.BoolType) for option in options):
         return "boolean"
-    return "number" if any(isinstance(option, types.IntType | types.FloatType) for option in options) else "structure"
+    if any(isinstance(option, types.FloatType) for option in options):
+        return "number"
+    return "whole" if any(isinstance(option, types.IntType) for option in options) else "structure"
 
 
 def cell_reader(shape: Shape, decimal_marks: Collection[str]) -> Callable[[str], Any]:
@@ -64,13 +66,12 @@ def cell_reader(shape: Shape, decimal_marks: Collection[str]) -> Callable[[str],
 
     def read(cell: str) -> Any:
         cell = cell.strip()
-        if shape in ("boolean", "number"):
+        if shape in ("boolean", "whole", "number"):
             if cell.lower() in _UNKNOWN:
                 return None
             if shape == "boolean":
                 return as_boolean(cell)
-            number = as_number(cell, decimal_marks)
-            return int(number) if number.is_integer() and abs(number) < 1e15 else number
+            return as_whole_number(cell) if shape == "whole" else as_number(cell, decimal_marks)
         if not cell:
             return None
         if cell in _FORMULA_ERRORS:

@@ -14,7 +14,7 @@ import msgspec
 from swapgate.core import yaml_text
 from swapgate.core.errors import BadInput
 from swapgate.core.trees import DISK, MAX_FILE_BYTES, Tree, opened
-from swapgate.core.yaml_text import Malformed
+from swapgate.core.yaml_text import FENCE_CURE, Malformed
 
 Place = tuple[str | int, ...]
 
@@ -190,6 +190,10 @@ def _json_cure(text: str, error: json.JSONDecodeError) -> str:
     before, after = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
     if not text.strip():
         return "The file is empty."
+    if text.startswith("```"):
+        return FENCE_CURE
+    if text == "[":
+        return "A list that spans lines belongs in a file named .json."
     if after in ("/", "#"):
         return "JSON has no comments. Remove this one, or use YAML."
     if before == "," and after in ("]", "}"):

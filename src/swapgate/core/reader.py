@@ -18,7 +18,7 @@ from msgspec import inspect as types
 
 from swapgate.core.documents import Document, Place, read_text
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.scalars import as_boolean, as_number
+from swapgate.core.scalars import as_boolean, as_number, as_whole_number
 from swapgate.core.trees import DISK, Tree
 from swapgate.core.yaml_text import with_merges
 
@@ -118,7 +118,9 @@ def _compile(kind: types.Type) -> Step:
             return _text
         case types.BoolType():
             return _spelt(as_boolean)
-        case types.IntType() | types.FloatType():
+        case types.IntType():
+            return _spelt(as_whole_number)
+        case types.FloatType():
             return _spelt(as_number)
         case types.AnyType():
             return _free

@@ -31,10 +31,27 @@ def decimal_marks(texts: Collection[str]) -> set[str]:
     return marks
 
 
+def plain_numbers(texts: Collection[str], marks: Collection[str]) -> list[float | None] | None:
+    """A whole column at once, where it holds nothing but digits and the file's one decimal mark."""
+    mark, joined = "," if "," in marks else ".", ";".join(texts)
+    if len(marks) > 1 or not re.fullmatch(f"[0-9{mark};]*", joined) or joined.count(";") != len(texts) - 1:
+        return None
+    try:
+        return [float(text) if text else None for text in joined.replace(",", ".").split(";")]
+    except ValueError:
+        return None
+
+
+def as_whole_number(text: str) -> float:
+    """Where no fraction is possible, `1,500` and `1.500` can only be grouped thousands."""
+    if either := _EITHER_WAY.fullmatch(text.strip()):
+        return as_number(text, {".", ","}) if text.strip().endswith("000") else int(text.replace(either[1], ""))
+    number = as_number(text)
+    return int(number) if number.is_integer() else number
+
+
 def as_number(text: str, marks: Collection[str] = ()) -> float:
     """`marks` are the decimal marks of the file's other numbers, which settle what `1,420` means."""
-    if "," not in marks and text.replace(".", "", 1).isdecimal():
-        return float(text)
     number = _GROUPING.sub("", text.strip()).replace("−", "-")
     if (either := _EITHER_WAY.fullmatch(number)) and (len(marks) > 1 or (either[1] == "," and not marks)):
         whole = number.replace(either[1], "")

@@ -14,7 +14,7 @@ import msgspec
 from swapgate.core.cells import Column, cell_reader, columns_of
 from swapgate.core.documents import Document, plain_text, read_document
 from swapgate.core.errors import BadInput
-from swapgate.core.scalars import decimal_marks
+from swapgate.core.scalars import decimal_marks, plain_numbers
 from swapgate.core.trees import DISK, MAX_FILE_BYTES
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
@@ -25,6 +25,7 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 # What Russian looks like when read as Western text, and Western text when read as Russian.
 _MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
+_WORDS_WEIGHED = 2000
 
 Rows = Sequence[Sequence[str]]
 
@@ -113,10 +114,10 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
         separator = max(found, key=lambda separator: found[separator][0])
         if found[separator][0] > 1:
             return _all_rows(path, _split(text, separator, strict=True)), found[separator][1]
-    names = ", ".join(list(dict.fromkeys(column.keys[0] for column in known.values()))[:40])
+    keys = ", ".join(dict.fromkeys(column.keys[0] for column in known.values()))
     raise BadInput(
         f"{path}: none of the first {HEADER_WITHIN_ROWS} rows is a header. Add a row that names the columns, "
-        f"split by commas, semicolons or tabs. They can be: {names}."
+        f"split by commas, semicolons or tabs. They can be: {keys}."
     )
 
 
@@ -127,8 +128,13 @@ def _decoded(path: Path) -> str:
     if not readings:
         raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
     # The library ranks by a few samples, which in a table are mostly ids and figures.
-    best = min(readings, key=lambda one: -1 if "utf" in one.encoding else len(_MISREAD_WORD.findall(str(one))))
+    best = min(readings, key=lambda one: -1 if "utf" in one.encoding else _misread_words(str(one)))
     return plain_text(str(best), path)
+
+
+def _misread_words(text: str) -> int:
+    runs = islice(re.finditer(r"[^\x00-\x7f]+", text), _WORDS_WEIGHED)
+    return sum(bool(_MISREAD_WORD.search(text, max(run.start() - 1, 0), run.end() + 1)) for run in runs)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
@@ -172,20 +178,30 @@ def _body(path: Path, rows: Rows, first: int) -> tuple[list[int], Rows]:
 
 
 def _fill(document: Document, columns: dict[Column, Sequence[str]]) -> None:
-    """Each distinct cell of a column is read once, which is what makes long tables quick."""
-    distinct = {column: dict.fromkeys(cells) for column, cells in columns.items()}
-    marks = set().union(*(decimal_marks(cells) for column, cells in distinct.items() if column.shape == "number"))
-    for column in sorted(columns, key=lambda column: len(column.keys)):
-        cells, values, read = columns[column], distinct[column], cell_reader(column.shape, marks)
-        for cell in values:
-            try:
-                values[cell] = read(cell)
-            except ValueError as error:
-                raise document.error((cells.index(cell), *column.keys), str(error)) from None
+    """Work goes by whole columns, which is what makes long tables quick."""
+    marks = set().union(*(decimal_marks(cells) for column, cells in columns.items() if column.shape == "number"))
+    values = {column: _values(document, column, cells, marks) for column, cells in columns.items()}
+    full = {column: cells for column, cells in values.items() if len(column.keys) == 1 and None not in cells}
+    keys = [column.keys[0] for column in full]
+    for record, row in zip(document.data, zip(*full.values(), strict=True), strict=False):
+        record.update(zip(keys, row))  # noqa: B905
+    for column in sorted((column for column in values if column not in full), key=lambda column: len(column.keys)):
         key, inner = column.keys[0], column.keys[1:]
-        for index, value in enumerate(map(values.__getitem__, cells)):
+        for index, value in enumerate(values[column]):
             if value is not None:
                 document.data[index][key] = _nested(document, index, key, inner[0], value) if inner else value
+
+
+def _values(document: Document, column: Column, cells: Sequence[str], marks: set[str]) -> list[Any]:
+    if column.shape == "number" and (numbers := plain_numbers(cells, marks)):
+        return numbers
+    values, read = dict.fromkeys(cells), cell_reader(column.shape, marks)
+    for cell in values:
+        try:
+            values[cell] = read(cell)
+        except ValueError as error:
+            raise document.error((cells.index(cell), *column.keys), str(error)) from None
+    return list(map(values.__getitem__, cells))
 
 
 def _nested(document: Document, index: int, key: str, inner: str, value: Any) -> dict[str, Any]:

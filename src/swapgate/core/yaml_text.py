@@ -19,6 +19,7 @@ _NOT_TEXT = re.compile(
     r"(?<![^\s\[{,:])(?=(?:[-+]?\.?\d[\w.+-]*|[-+]?\.[a-zA-Z]{3}|(?i:true|false|null)|~)[ \t]*(?:[\]},#\n]|\Z))"
 )
 SPELLING_MARK = "\ue000"
+FENCE_CURE = "Remove the ``` lines that were copied with it."
 
 
 class Malformed(ValueError):
@@ -88,6 +89,10 @@ def _explained(text: str, message: str) -> Malformed:
     if "recursion" in said:
         return Malformed("this is nested past the limit. Flatten it.", line)
     cure = "Check the indentation, and quote text that holds `: ` or begins with a bracket or a sign."
+    if text.lstrip().startswith("```"):
+        cure = FENCE_CURE
+    elif space := re.search(r"^ *\xa0|:\xa0", text, re.MULTILINE):
+        cure = f"Line {line_at(text, space.start())} has a no-break space, as copied text may. Type a plain one."
     return Malformed(f"not valid YAML: {said}. {cure}", line)
 
 

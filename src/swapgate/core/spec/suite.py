@@ -44,6 +44,8 @@ class Case(Defaults, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if (self.input is not None) + (self.messages is not None) + (self.turns is not None) != 1:
             raise ValueError(f"case {self.id!r} needs exactly one of `input`, `messages` and `turns`.")
+        if self.input is not None and not self.input:
+            raise ValueError(f"case {self.id!r} has an empty `input`. Write the user's message there.")
         if self.messages and self.messages[-1].role != "user":
             raise ValueError(f"case {self.id!r} must end its `messages` with one from the user.")
 
