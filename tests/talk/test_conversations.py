@@ -16,7 +16,8 @@ from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.turn import Message
 from swapgate.engines.pool import EnginePool
 from swapgate.store.conversations import delete_older_than
-from swapgate.store.database import Store
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.presence import is_alive
 from swapgate.store.queue import holders
 from swapgate.store.turns import get_turn, latest_turns
 
@@ -132,6 +133,19 @@ async def test_turns_go_in_arrival_order_across_replicas(project, emulator, eith
     assert tickets() == 0
 
 
+async def test_a_process_is_seen_as_alive_again_after_postgres_drops_it(project, emulator, either_store, live_on):
+    live, agent = await live_on(project.bundle("a", emulator(ECHO)), either_store)
+    if live.store.folder:
+        pytest.skip("a lock on a file is not dropped")
+    await live.answer(agent, Ask("one"), conversation="c")
+    with live.store.read() as connection:
+        others = "FROM pg_stat_activity WHERE datname = current_database() AND usename = user"
+        connection.exec_driver_sql(f"SELECT pg_terminate_backend(pid, 60000) {others} AND pid <> pg_backend_pid()")
+    assert not is_alive(live.store, live.queue.presence.id)
+    assert len((await live.answer(agent, Ask("two"), conversation="c")).history) == 2
+    assert is_alive(live.store, live.queue.presence.id)
+
+
 async def test_messages_sent_at_once_are_all_remembered(project, emulator):
     server = emulator(ECHO, jitter_ms=5)
     async with Bot(project.bundle("a", server)) as bot:
@@ -244,3 +258,14 @@ def test_the_prompt_loop_goes_on_after_a_failure(project, emulator):
     assert sent(server)[:4] == ["/clear", "ok", "@secret.txt", "ok"] and "tea" in sent(server)[4]
     exported = json.loads(project.cli("conversations", "export", done.json["conversation"], code=0).out)
     assert (exported["notes"], len(exported["turns"])) == (["tea"], 4)
+
+
+async def test_no_write_runs_unless_it_can_be_recorded(project, emulator, live_on):
+    project.write("shop.py", SHOP)
+    server = emulator({"call": {"name": "refund", "args": {"order": "7"}}}, ECHO)
+    live, agent = await live_on(project.bundle("a", server, tools=[REFUND]))
+    with live.store.write() as connection:
+        connection.exec_driver_sql("CREATE TRIGGER full BEFORE INSERT ON live_turns BEGIN SELECT * FROM gone; END")
+    with pytest.raises(StoreUnavailable):
+        await live.answer(agent, Ask("refund it"), conversation="c")
+    assert "cannot be recorded" in sent(server)[-1] and not (project.folder / "refunds").exists()

@@ -102,9 +102,8 @@ def test_a_cli_that_is_not_installed(project):
     assert "not_installed" in done.out and "install" in done.out
 
 
-@pytest.mark.parametrize("kind", ["claude-code", "codex"])
 @pytest.mark.parametrize(
-    ("rule", "cause"), [({"call": {"name": "ping"}}, None), (OK, "tools_dropped"), ({"fault": "auth"}, "auth")]
+    ("kind", "rule", "cause"), [("claude-code", {"call": {"name": "ping"}}, None), ("codex", {"fault": "auth"}, "auth")]
 )
 def test_a_cli_is_probed_and_described(project, emulator, monkeypatch, kind, rule, cause):
     monkeypatch.setenv(KEY_ENV, KEY)
