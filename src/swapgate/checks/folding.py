@@ -19,9 +19,10 @@ _ALIKE = {
 _STRESS = re.compile("(?<=[аеиоуыэюяё])\u0301")
 # Markdown's marks at the edge of a word, bold inside one, a link's target, and an escaping backslash.
 _MARKUP = re.compile(
-    r"(?=[*_~`\[\]\\])(?:(?<![^\W_])(?<![*_~`\\])[*_~`]++(?=\S)|(?<=[^\s*_~`])[*_~`]++(?![^\W_])|(?<=[^\W\d])\*\*|`"
-    r"|(?<!\w)\[(?=[^\[\]\n]{1,200}\]\()|\]\([^()\s]*[/.#][^()\s]*+\)|\\(?=[*_#.!()\[\]-]))"
+    r"(?<![^\W_])(?<![*_~`\\])[*_~`]++(?=\S)|(?<=[^\s*_~`])[*_~`]++(?![^\W_])|(?<=[^\W\d])\*\*|`"
+    r"|(?<!\w)\[(?=[^\[\]\n]{1,200}\]\()|\]\([^()\s]*[/.#][^()\s]*+\)|\\(?=[*_#.!()\[\]-])"
 )
+_MARK = re.compile(r"[*_~`\[\]\\]")
 
 
 class View:
@@ -40,7 +41,8 @@ class View:
             if len(new) != end - start:
                 self._moves.append((start + shift, start + shift + len(new), start, end))
                 shift += len(new) - (end - start)
-        self.text: str = "".join([*pieces, old[done:]]).lower().replace("ё", "е")
+        text = "".join([*pieces, old[done:]])
+        self.text: str = text.lower().replace("ё", "е") if isinstance(source, str) else text
 
     def quote(self, start: int, end: int) -> str:
         if self._moves:
@@ -63,9 +65,13 @@ def folded(text: str) -> View:
 def views_of(text: str) -> tuple[View, ...]:
     """The folded text as it was typed and, if that differs, as it reads once its Markdown is shown."""
     view = folded(text)
-    if not any(mark in view.text for mark in ("*", "`", "_", "~", "](", "\\")):
-        return (view,)
-    return view, View(view, [(*mark.span(), "") for mark in _MARKUP.finditer(view.text)])
+    cuts: list[Edit] = []
+    at = 0
+    while mark := _MARK.search(view.text, at):
+        if markup := _MARKUP.match(view.text, mark.start()):
+            cuts.append((*markup.span(), ""))
+        at = (markup or mark).end()
+    return (view, View(view, cuts)) if cuts else (view,)
 
 
 @lru_cache(maxsize=4096)

@@ -127,9 +127,10 @@ def _has_alien_letters(text: str, language: str) -> bool:
 
 
 def _is_believable(language: str, text: str) -> bool:
-    """On a short text the detector leans to English among Latin letters, and to Serbian among Cyrillic ones."""
+    """The detector leans to English among Latin letters, and to Serbian among Cyrillic ones."""
     if language == "en":
-        return len(text) >= _LONG or any(map(is_everyday, text.lower().split()))
+        words = text.lower().split()
+        return 10 * sum(map(is_everyday, words)) >= len(words)
     if language in ("sr", "mk") and script_of(text[0]) != LATIN and not PAST_RUSSIAN.search(text):
         return False
     return not _has_alien_letters(text, language)

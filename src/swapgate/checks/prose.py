@@ -36,6 +36,7 @@ def prose_of(answer: str) -> str:
     return "\n".join(lines)
 
 
+@lru_cache(maxsize=10_000)
 def _kept(word: str) -> str:
     if not _IDENTIFIER.search(word):
         return word
