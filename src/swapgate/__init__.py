@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from swapgate.api.emulating import emulate_async as emulate_async
     from swapgate.api.examples import write_example as write_example
     from swapgate.api.files import check as check
+    from swapgate.api.grading import grade as grade
+    from swapgate.api.grading import grade_async as grade_async
+    from swapgate.api.grading import regrade as regrade
+    from swapgate.api.grading import regrade_async as regrade_async
     from swapgate.api.results import export as export
     from swapgate.api.results import results as results
     from swapgate.api.results import runs as runs
@@ -35,6 +39,8 @@ if TYPE_CHECKING:
     from swapgate.api.watching import blame_async as blame_async
     from swapgate.api.watching import watch as watch
     from swapgate.api.watching import watch_async as watch_async
+    from swapgate.bench.editing import add_case as add_case
+    from swapgate.bench.editing import add_example as add_example
     from swapgate.bench.results import Results as Results
     from swapgate.bench.running import RunStopped as RunStopped
     from swapgate.bench.suites import load_suite as load_suite
@@ -54,11 +60,13 @@ _HOMES = {
     "api.emulating": "emulate emulate_async",
     "api.examples": "write_example",
     "api.files": "check",
+    "api.grading": "grade grade_async regrade regrade_async",
     "api.results": "export results runs trials",
     "api.running": "compare compare_async resume resume_async run run_async",
     "api.serving": "serve",
     "api.talking": "Bot Conversation Reply TurnFailed",
     "api.watching": "blame blame_async watch watch_async",
+    "bench.editing": "add_case add_example",
     "bench.results": "Results",
     "bench.running": "RunStopped",
     "bench.suites": "load_suite",
