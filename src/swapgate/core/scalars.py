@@ -34,7 +34,7 @@ def decimal_marks(texts: Collection[str]) -> set[str]:
 def plain_numbers(texts: Collection[str], marks: Collection[str]) -> list[float | None] | None:
     """A whole column at once, where it holds nothing but digits and the file's one decimal mark."""
     mark, joined = "," if "," in marks else ".", ";".join(texts)
-    if len(marks) > 1 or not re.fullmatch(f"[0-9{mark};]*", joined) or joined.count(";") != len(texts) - 1:
+    if len(marks) > 1 or not re.fullmatch(f"[0-9{mark};eE+-]*", joined) or joined.count(";") != len(texts) - 1:
         return None
     try:
         return [float(text) if text else None for text in joined.replace(",", ".").split(";")]
