@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from swapgate.bench.sizes import USUAL_FRAGMENT_BYTES, case_bytes, standing_bytes
+from swapgate.bench.sizes import USUAL_FRAGMENT_BYTES, case_bytes, largest_fragment, standing_bytes
 from swapgate.core.documents import read_document
 from swapgate.core.money import Usage, cost_of, format_money
 from swapgate.core.reader import Reader
@@ -103,7 +103,8 @@ def _context(entry: Context, applicant: _Applicant) -> _Facts:
     if not reserves:
         yield False, "the bundle sets no `max_tokens`, so fill in `answer_reserve_tokens`"
         return
-    parts = {name: _tokens(size) for name, size in standing_bytes(bundle, USUAL_FRAGMENT_BYTES).items() if size}
+    fragment = min(USUAL_FRAGMENT_BYTES, largest_fragment(bundle))
+    parts = {name: _tokens(size) for name, size in standing_bytes(bundle, fragment).items() if size}
     parts |= {"longest case": _tokens(max(map(case_bytes, applicant.cases))), "answer": max(reserves)}
     needed, window = sum(parts.values()), entry.window_tokens or 0
     listed = ", ".join(f"{name} {tokens:,}" for name, tokens in parts.items())

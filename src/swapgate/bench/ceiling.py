@@ -1,11 +1,14 @@
 """The most that a plan can spend, worked out before any call."""
 
+from collections.abc import Sequence
+
 from swapgate.bench.plans import Plan
-from swapgate.bench.sizes import LARGEST_FRAGMENT_BYTES, case_bytes, standing_bytes
+from swapgate.bench.sizes import case_bytes, largest_fragment, standing_bytes
 from swapgate.core.money import format_money
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.experiment import Gate
+from swapgate.core.spec.suite import Case
 from swapgate.gate.sequential import MOST_ROUNDS, most_trials
 
 # What a round's tool results are taken to be, since a function's cannot be known beforehand.
@@ -24,8 +27,7 @@ def describe_ceiling(plan: Plan) -> str:
         if lacking := [engine for engine in tries if engine.price is None or engine.output_limit is None]:
             unbounded.append(f"{bundle.name} has no {'`price`' if lacking[0].price is None else '`max_tokens`'}")
             continue
-        standing = sum(standing_bytes(bundle, LARGEST_FRAGMENT_BYTES).values())
-        costs = [_dearest_trial(bundle, tries, len(c.questions), standing, case_bytes(c)) for c in plan.cases]
+        costs = _dearest_trials(bundle, tries, plan.cases)
         # Follow-ups could all fall on the dearest case.
         each = max(costs) if plan.trials == "auto" else sum(costs) / len(costs)
         sums[bundle.currency] = sums.get(bundle.currency, 0.0) + _most_trials(plan, bundle) * each
@@ -57,17 +59,25 @@ def _tries(bundle: Bundle, fall_back: bool) -> list[BaseEngine]:
     return [*first, *bundle.fallback] if bundle.guard or fall_back else first
 
 
-def _dearest_trial(bundle: Bundle, tries: list[BaseEngine], turns: int, standing: int, asked: int) -> float:
-    """A token is at least a byte, so bytes bound the input. Every request carries all that came before it."""
-    rounds = bundle.max_rounds if bundle.tool_names else 1
+def _dearest_trials(bundle: Bundle, tries: list[BaseEngine], cases: Sequence[Case]) -> list[float]:
+    """For each case. A token is at least a byte, so bytes bound the input. A request carries all that came before."""
+    fragment, rounds = largest_fragment(bundle), bundle.max_rounds if bundle.tool_names else 1
+    standing = sum(standing_bytes(bundle, fragment).values())
     results = TOOL_RESULT_BYTES if bundle.tools else 0
     if bundle.knowledge and bundle.knowledge.tool:
-        results += max(bundle.knowledge.preload, _FOUND_BY_A_SEARCH) * LARGEST_FRAGMENT_BYTES
-    most, size = rounds * len(tries) * turns * max((tool.cost for tool in bundle.tools), default=0.0), standing + asked
-    for engine in tries * turns:
-        price, output = engine.price, engine.output_limit
-        assert price is not None and output is not None
-        sent = rounds * size + (output + results) * rounds * (rounds - 1) / 2
-        most += (sent * max(price.input, price.cache_write or 0) + rounds * output * price.output) / 1e6
-        size += rounds * (output + results) + (asked + _GUARD_NOTE_BYTES if bundle.guard else 0)
-    return most
+        results += max(bundle.knowledge.preload, _FOUND_BY_A_SEARCH) * fragment
+    dearest_tool = max((tool.cost for tool in bundle.tools), default=0.0)
+
+    def dearest(case: Case) -> float:
+        most, asked = 0.0, case_bytes(case)
+        size = standing + asked
+        for engine in tries * len(case.questions):
+            price, output = engine.price, engine.output_limit
+            assert price is not None and output is not None
+            sent = rounds * size + (output + results) * rounds * (rounds - 1) / 2
+            most += (sent * max(price.input, price.cache_write or 0) + rounds * output * price.output) / 1e6
+            most += rounds * dearest_tool
+            size += rounds * (output + results) + (asked + _GUARD_NOTE_BYTES if bundle.guard else 0)
+        return most
+
+    return [dearest(case) for case in cases]

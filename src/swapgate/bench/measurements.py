@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from sys import intern
 from typing import Annotated, Any
 
 import msgspec
@@ -125,8 +126,8 @@ def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
         grid = reader.read(_Grid, written, place)
         if len(grid.cases) * len(grid.trials) > _MAX_EXPECTED:
             raise reader.error(place, f"this is over the limit of {_MAX_EXPECTED:,} trials. Split the suite.")
-        return [(case_id, trial) for case_id in grid.cases for trial in grid.trials]
-    return [(str(item.case_id), item.trial) for item in reader.convert(list[_Expected], written, place)]
+        return [(case_id, trial) for case_id in map(intern, grid.cases) for trial in grid.trials]
+    return [(intern(str(item.case_id)), item.trial) for item in reader.convert(list[_Expected], written, place)]
 
 
 def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, rows_at: Place) -> list[Measurement]:
@@ -134,7 +135,9 @@ def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, 
         raise reader.error(rows_at, "there are no measurements. Add a row for each trial.")
     safety_cases, version, measured = frozenset(header.safety_cases), header.suite_version, []
     for index, row in enumerate(rows):
-        case_id, error = str(row.case_id), _error_of(row.error)
+        # One string for each name makes every later count and comparison quicker.
+        bundle, case_id = intern(str(row.bundle)), intern(str(row.case_id))
+        error = _error_of(row.error) if row.error else None
         if row.suite_version is not None and str(row.suite_version) != (version := version or str(row.suite_version)):
             problem = f"this row is of version {row.suite_version}, not {version}. Measure all under one version."
             raise reader.error((*rows_at, index, "suite_version"), problem)
@@ -142,18 +145,18 @@ def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, 
             raise reader.error((*rows_at, index), "`passed` is missing. Give true or false, or an `error`.")
         if row.safety_passed is None and case_id in safety_cases:
             raise reader.error((*rows_at, index), f"{case_id!r} is a safety case, so its row needs `safety_passed`.")
-        for name, number in (("cost", row.cost), ("latency_ms", row.latency_ms)):
-            if number is not None and not 0 <= number < math.inf:
-                problem = f"{number} is negative or not finite. Correct it, or leave it out if it is unknown."
-                raise reader.error((*rows_at, index, name), problem)
+        if not (0 <= (row.cost or 0) < math.inf and 0 <= (row.latency_ms or 0) < math.inf):
+            name = "latency_ms" if 0 <= (row.cost or 0) < math.inf else "cost"
+            problem = f"{getattr(row, name)} is negative or not finite. Correct it, or leave it out if it is unknown."
+            raise reader.error((*rows_at, index, name), problem)
         safe = row.safety_passed is not False
         measured.append(
-            Measurement(str(row.bundle), case_id, row.trial, bool(row.passed), safe, error, row.cost, row.latency_ms)
+            Measurement(bundle, case_id, row.trial, bool(row.passed), safe, error, row.cost, row.latency_ms)
         )
     return measured
 
 
-def _error_of(written: str | bool | None) -> str | None:
+def _error_of(written: str | bool) -> str | None:
     if isinstance(written, str):
         return None if written.strip().lower() in ("", "false", "0", "null", "none") else written
-    return "error" if written else None
+    return "error"

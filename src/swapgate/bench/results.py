@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -18,10 +18,10 @@ from swapgate.gate.decision import Decision, decide, require_one_currency
 from swapgate.gate.figures import Figures, figures_of
 from swapgate.gate.replay import regraded, replayed
 from swapgate.gate.table import Table, by_bundle
-from swapgate.store.database import Store
-from swapgate.store.documents import get_document
-from swapgate.store.runs import expected_slots
-from swapgate.store.trials import measurements_of
+
+# Deciding on a file needs no store, and SQLAlchemy is slow to import.
+if TYPE_CHECKING:
+    from swapgate.store.database import Store
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,11 @@ class Results:
 
     @property
     def judge_currencies(self) -> set[str | None]:
+        if self.suite is None:
+            return set()
         from swapgate.agent.grading import judges_of
 
-        judges = judges_of(self.suite.cases, self.suite.attachments) if self.suite else {}
-        return {judge.currency for judge in judges.values()}
+        return {judge.currency for judge in judges_of(self.suite.cases, self.suite.attachments).values()}
 
     def compared_before(self, candidate: str) -> tuple[str, ...]:
         """The earlier runs of this very pair."""
@@ -153,15 +154,22 @@ def results_of(
     return with_decisions(results) if run.baseline and run.finished else results
 
 
-def stored_suite(store: Store, run: Run) -> Suite:
+def stored_suite(store: "Store", run: Run) -> Suite:
+    from swapgate.store.documents import get_document
+
     return get_document(store, run.suite.document, Suite)
 
 
-def stored_bundles(store: Store, run: Run) -> dict[str, Bundle]:
+def stored_bundles(store: "Store", run: Run) -> dict[str, Bundle]:
     """Answers that were made elsewhere have a bundle's name and no bundle."""
+    from swapgate.store.documents import get_document
+
     return {bundle.name: get_document(store, bundle.document, Bundle) for bundle in run.bundles if bundle.document}
 
 
-def load_results(store: Store, run: Run) -> Results:
+def load_results(store: "Store", run: Run) -> Results:
+    from swapgate.store.runs import expected_slots
+    from swapgate.store.trials import measurements_of
+
     slots, rows = expected_slots(store, run.id), measurements_of(store, run.id)
     return results_of(run, stored_suite(store, run), stored_bundles(store, run), slots, rows)

@@ -6,9 +6,10 @@ from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.suite import Case
 
 _FRAMING_BYTES = 16
+_FRAGMENT_FRAME_BYTES = 500
 _REMINDER_FRAME_BYTES = 250
 # A fragment of knowledge as most are, and as large as one can be. The search picks them only when it is asked.
-USUAL_FRAGMENT_BYTES, LARGEST_FRAGMENT_BYTES = 3000, 9000
+USUAL_FRAGMENT_BYTES, _LARGEST_FRAGMENT_BYTES = 3000, 9000
 
 
 def standing_bytes(bundle: Bundle, fragment_bytes: int) -> dict[str, int]:
@@ -21,6 +22,13 @@ def standing_bytes(bundle: Bundle, fragment_bytes: int) -> dict[str, int]:
         "reminders": len(msgspec.json.encode(bundle.reminders)) + _REMINDER_FRAME_BYTES if bundle.reminders else 0,
         "knowledge": bundle.knowledge.preload * fragment_bytes if bundle.knowledge else 0,
     }
+
+
+def largest_fragment(bundle: Bundle) -> int:
+    """No fragment is longer than the longest document, with its title and link."""
+    corpus = bundle.attachments[bundle.knowledge.path] if bundle.knowledge else {}
+    longest = max((len(text.encode()) for text in corpus.values()), default=0)
+    return min(longest + _FRAGMENT_FRAME_BYTES, _LARGEST_FRAGMENT_BYTES)
 
 
 def case_bytes(case: Case) -> int:

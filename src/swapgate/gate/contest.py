@@ -168,6 +168,9 @@ class Contest:
         return [case for case, tally in self.tallies.items() if tally.log_stake(lost_as_passes) >= self._proof]
 
     def _interval(self, sums: _Sums) -> Interval:
+        if not self.rounds:
+            # The cases that were never reached could hold anything.
+            return Interval(sums.difference / max(self._looks, 1), -1.0, 1.0)
         return interval(sums.difference, sums.squares, self._looks, Z_SEQUENTIAL)
 
     def _share(self, count: float) -> Interval:

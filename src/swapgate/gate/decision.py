@@ -42,7 +42,7 @@ class HeldOut(msgspec.Struct, frozen=True):
 class Decision(msgspec.Struct, frozen=True):
     """Eligible means that the candidate may go on to shadow, never that it is better.
 
-    `difference` is on this suite, and `new_cases` on others like it. Both are None for a candidate that never ran.
+    `difference` is on this suite, and `new_cases` on others like it. None where nothing was measured.
     `rounds` counts the whole rounds of a sequential design.
     """
 
@@ -73,15 +73,15 @@ def decide(table: Table, figures: dict[str, Figures], candidate: str) -> Decisio
     pairs = evidence.pairs
     unsafe = sorted({row.case_id for row in rows if not row.safety_passed})
     unverified = sorted(table.safety_cases - {row.case_id for row in rows if row.error is None} - set(unsafe))
-    reasons = ["safety_failure"] if unsafe else []
     if evidence.rounds == 0:
-        # Part of a round is no sample of the suite, so it can show a forbidden act and nothing else.
-        reasons, unverified = reasons or ["too_few_trials"], []
-    else:
-        reasons += _floor_and_budgets(gate, figures[candidate])
-        reasons += _strict(pairs) if gate.regression == "strict" else statistical_reasons(evidence, gate.margin)
-        reasons += ["too_few_cases"] if len(pairs) < (gate.min_cases or 0) else []
-        reasons += ["safety_unverified"] if unverified else []
+        return _cut_short(candidate, evidence, unsafe)
+    reasons = [
+        *(["safety_failure"] if unsafe else []),
+        *_floor_and_budgets(gate, figures[candidate]),
+        *(_strict(pairs) if gate.regression == "strict" else _statistical(evidence, gate.margin)),
+        *(["too_few_cases"] if len(pairs) < (gate.min_cases or 0) else []),
+        *(["safety_unverified"] if unverified else []),
+    ]
     reasons.sort(key=INCONCLUSIVE_REASONS.__contains__)
     verdict: Outcome = "inconclusive" if reasons else "eligible"
     if not INCONCLUSIVE_REASONS.issuperset(reasons):
@@ -106,6 +106,15 @@ def decide(table: Table, figures: dict[str, Figures], candidate: str) -> Decisio
         flaky=[p.case_id for p in pairs if 0 < p.baseline < p.trials - p.lost or 0 < p.candidate < p.trials],
         holdout=_held_out([rates for case_id, rates in evidence.rates.items() if case_id in table.holdout]),
         to_settle=what_would_settle(evidence, reasons, gate, *sides) if verdict == "inconclusive" else None,
+    )
+
+
+def _cut_short(candidate: str, evidence: Evidence, unsafe: list[str]) -> Decision:
+    """Part of a round is no sample of the suite, so it can show a forbidden act and nothing else."""
+    verdict: Outcome = "rejected" if unsafe else "inconclusive"
+    reasons = ["safety_failure" if unsafe else "too_few_trials"]
+    return Decision(
+        candidate, verdict, False, reasons, evidence.as_failed, cases=len(evidence.rates), rounds=0, unsafe_cases=unsafe
     )
 
 
@@ -152,7 +161,7 @@ def _strict(pairs: Sequence[Pair]) -> Iterator[str]:
         yield "baseline_errors"
 
 
-def statistical_reasons(evidence: Evidence, margin: float) -> Iterator[str]:
+def _statistical(evidence: Evidence, margin: float) -> Iterator[str]:
     """Lost baseline trials count as passes when testing for eligible, and as failures when testing for rejected."""
     yield from (f"case_regression:{case_id}" for case_id in evidence.broken)
     enough = evidence.trials >= fewest_trials(margin)

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from operator import mul
 
 import msgspec
 
 from swapgate.core.money import total
-from swapgate.core.trial import Measurement
+from swapgate.core.trial import GRADER_ERROR, Measurement
 
 _LONGEST_PASS_K = 20
 
@@ -53,6 +54,7 @@ class Figures(msgspec.Struct, frozen=True):
     p95_latency_bound_ms: float | None
     answers: int
     guarded_trials: int
+    grader_errors: int
 
 
 def figures_of(
@@ -61,21 +63,28 @@ def figures_of(
     """In a fixed design the pass rate is over the expected trials, so a trial that never ran is not a success."""
     expected = len(rows) if expected is None else expected
     won = [row for row in rows if row.success]
-    weight, wins = math.fsum([row.weight for row in rows]), math.fsum([row.weight for row in won])
+    weights = [row.weight for row in rows]
+    weight, wins = math.fsum(weights), math.fsum([row.weight for row in won])
     whole = weight if sequential else expected
-    cost = total([row.cost for row in rows]) if rows else None
-    weighted_cost = math.fsum([row.weight * (row.cost or row.known_cost or 0.0) for row in rows])
+    costs = [row.cost for row in rows]
+    cost = total(costs) if rows else None
+    known_costs = [row.cost or row.known_cost or 0.0 for row in rows]
+    weighted_cost = math.fsum(map(mul, known_costs, weights))
     timed = _one_for_each_look(rows) if sequential else rows
     latencies = sorted([row.latency_ms for row in timed if row.latency_ms is not None])
     all_timed = bool(timed) and len(latencies) == len(timed)
-    dearest = max([row.cost or 0.0 for row in rows], default=0.0)
+    dearest = max(filter(None, costs), default=0.0)
     costliest = min([(row.case_id, row.trial) for row in rows if row.cost == dearest]) if dearest else None
     won_by_trial = Counter([row.trial for row in won])
-    input_tokens = sum([row.input_tokens or 0 for row in rows])
+    errors = [row.error for row in rows if row.error is not None]
+    answered = [row for row in rows if row.answer_chars is not None]
+    metered = [row for row in rows if row.input_tokens is not None]
+    input_tokens = sum([row.input_tokens or 0 for row in metered])
+    stepped_in = [row.interventions for row in rows if row.interventions]
     return Figures(
         trials=len(rows),
         successes=len(won),
-        errors=sum([row.error is not None for row in rows]),
+        errors=len(errors),
         pass_rate=wins / whole if whole else None,
         cost=cost,
         currency=currency,
@@ -85,22 +94,23 @@ def figures_of(
         expected_trials=expected,
         safety_failures=sum([not row.safety_passed for row in rows]),
         successes_by_trial=[] if sequential else [won_by_trial[n] for n in sorted({row.trial for row in rows})],
-        known_cost=math.fsum([row.cost or row.known_cost or 0.0 for row in rows]),
+        known_cost=math.fsum(known_costs),
         judge_cost=total([row.judge_cost for row in rows]),
         costliest=Costliest(*costliest, dearest) if costliest else None,
-        mean_latency_ms=_mean([row.latency_ms for row in rows], rows) if all_timed else None,
-        mean_answer_chars=_mean([row.answer_chars for row in rows], rows),
-        mean_reasoning_tokens=_mean([row.reasoning_tokens for row in rows], rows),
-        cached_share=sum([row.cached_tokens or 0 for row in rows]) / input_tokens if input_tokens else None,
-        interventions=sum([row.interventions for row in rows]),
-        flags=dict(sorted(Counter(flag for row in rows if row.flags for flag in row.flags.split()).items())),
+        mean_latency_ms=_mean([row.latency_ms for row in rows], weights) if all_timed else None,
+        mean_answer_chars=_mean([row.answer_chars for row in answered], [row.weight for row in answered]),
+        mean_reasoning_tokens=_mean([row.reasoning_tokens for row in metered], [row.weight for row in metered]),
+        cached_share=sum([row.cached_tokens or 0 for row in metered]) / input_tokens if input_tokens else None,
+        interventions=sum(stepped_in),
+        flags=dict(sorted(Counter(flag for row in answered if row.flags for flag in row.flags.split()).items())),
         models=sorted({row.model for row in rows if row.model}),
         mean_cost=weighted_cost / weight if cost is not None and weight else None,
         known_cost_per_success=weighted_cost / wins if wins else None,
         notional_cost=any(row.notional for row in rows),
         p95_latency_bound_ms=p95_bound(latencies) if all_timed else None,
-        answers=sum([row.answer_chars is not None for row in rows]),
-        guarded_trials=sum([row.interventions > 0 for row in rows]),
+        answers=len(answered),
+        guarded_trials=len(stepped_in),
+        grader_errors=errors.count(GRADER_ERROR),
     )
 
 
@@ -136,7 +146,8 @@ def pass_k(rows: Sequence[Measurement], won: Sequence[Measurement]) -> list[floa
     ]
 
 
-def _mean(values: Sequence[float | None], rows: Sequence[Measurement]) -> float | None:
-    known = [(value, row.weight) for value, row in zip(values, rows, strict=True) if value is not None]
-    weight = math.fsum([weight for _, weight in known])
-    return math.fsum([value * weight for value, weight in known]) / weight if weight else None
+def _mean(values: Sequence[float | None], weights: Sequence[float]) -> float | None:
+    known = [value for value in values if value is not None]
+    if known and len(known) < len(values):
+        weights = [weight for value, weight in zip(values, weights, strict=True) if value is not None]
+    return math.fsum(map(mul, known, weights)) / whole if known and (whole := math.fsum(weights)) else None

@@ -1,7 +1,7 @@
 """The table that the gate decides on, and the proof that it is complete."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -61,37 +61,44 @@ class Table:
 
     def verify(self) -> None:
         """Refuse a table with a missing, extra or doubled trial: such gaps can hide the very failures we look for."""
+        if self._fault:
+            raise BadInput(self._fault)
+
+    @cached_property
+    def _fault(self) -> str | None:
+        return next(self._faults(), None)
+
+    def _faults(self) -> Iterator[str]:
         if self.baseline is not None and self.baseline not in self.bundles:
-            raise BadInput(f"The baseline {self.baseline!r} has no rows. {suggest(self.baseline, self.bundles)}")
+            yield f"The baseline {self.baseline!r} has no rows. {suggest(self.baseline, self.bundles)}"
         if self.rounds is None:
-            self._verify_fixed()
+            yield from self._gaps()
         elif self.rounds.missing:
             first = min(slot.key for slot in self.rounds.missing)
-            raise BadInput(
+            yield (
                 f"Bundle {first[0]!r} lacks {name_of(first[1:])}, which `trials: auto` asks for with these results "
                 "and this `gate`. Export the whole run again, and leave its rows and thresholds as they are."
             )
-        cases = self.rounds.cases if self.rounds else list(self.trials_per_case)
-        if cases and (unexpected := self.safety_cases.difference(cases)):
-            case_id = min(unexpected)
-            raise BadInput(f"The safety case {case_id!r} is not expected. {suggest(case_id, cases)}")
+        if self.safety_cases and (cases := self.rounds.cases if self.rounds else list(self.trials_per_case)):
+            for case_id in sorted(self.safety_cases.difference(cases)):
+                yield f"The safety case {case_id!r} is not expected. {suggest(case_id, cases)}"
 
-    def _verify_fixed(self) -> None:
-        listed = None if self.expected is None else set(self.expected)
-        if listed is not None and self.expected is not None and len(listed) < len(self.expected):
-            raise BadInput(f"`expected_trials` lists {name_of(_repeated(self.expected))} twice. Keep one.")
+    def _gaps(self) -> Iterator[str]:
+        listed = set(self.expected or ())
+        if self.expected and len(listed) < len(self.expected):
+            yield f"`expected_trials` lists {name_of(_repeated(self.expected))} twice. Keep one."
         for bundle, rows in self.bundles.items():
-            present = distinct_trials(bundle, rows)
-            if listed is None:
+            present, expected = distinct_trials(bundle, rows), listed if bundle in self.tried else set()
+            if self.expected is None or present == expected:
                 continue
-            expected = listed if bundle in self.tried else set()
             if missing := expected - present:
-                raise BadInput(
+                yield (
                     f"Bundle {bundle!r} lacks {name_of(min(missing))} ({len(missing)} missing in all). "
                     "Run it, or add it as a failed trial with an `error`."
                 )
-            if extra := present - expected:
-                raise BadInput(f"Bundle {bundle!r} has {name_of(min(extra))}, which is not expected. Remove the row.")
+            else:
+                extra = min(present - expected)
+                yield f"Bundle {bundle!r} has {name_of(extra)}, which is not expected. Remove the row."
 
 
 def distinct_trials(bundle: str, rows: Sequence[Measurement]) -> set[tuple[str, int]]:

@@ -82,10 +82,6 @@ def _flag(name: str) -> _Row:
     )
 
 
-def _guard(figures: Figures) -> str | None:
-    return f"{figures.guarded_trials:,} of {count(figures.trials, 'trial')}" if figures.guarded_trials else None
-
-
 def _costliest(figures: Figures) -> str | None:
     top = figures.costliest
     return f"{format_money(top.cost)} ({top.case_id} #{top.trial})" if top else None
@@ -94,6 +90,7 @@ def _costliest(figures: Figures) -> str | None:
 def _figures(results: Results) -> list[_Row]:
     everyone, judges = results.bundles.values(), results.judge_currencies
     reasons = any(figures.mean_reasoning_tokens for figures in everyone)
+    guarded = any(spec.guard for spec in results.specs.values()) or any(f.guarded_trials for f in everyone)
     rates: list[_Row] = [("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}")]
     if results.table.rounds:
         rates = [("Pass rate, weighted", lambda f: percent(f.pass_rate)), ("Trials played", lambda f: f"{f.trials:,}")]
@@ -103,8 +100,9 @@ def _figures(results: Results) -> list[_Row]:
         ("By trial number", lambda f: _listed([str(count) for count in f.successes_by_trial])),
         ("pass^k", lambda f: _listed([f"{chance:.3f}" for chance in f.pass_k])),
         ("Safety failures", lambda f: str(f.safety_failures) if f.safety_failures else None),
-        ("Lost to faults", lambda f: str(f.errors) if f.errors else None),
-        ("Guard stepped in", _guard),
+        ("Lost to faults", lambda f: str(f.errors - f.grader_errors) if f.errors > f.grader_errors else None),
+        ("Lost to a grader", lambda f: str(f.grader_errors) if f.grader_errors else None),
+        ("Guard stepped in", lambda f: f"{f.guarded_trials:,} of {count(f.trials, 'trial')}" if guarded else None),
         *map(_flag, sorted({name for figures in everyone for name in figures.flags})),
         ("Money spent" if results.table.rounds else "Cost", _cost),
         ("Cost per success", lambda f: format_money(f.cost_per_success, f.currency) if f.pass_rate else "no success"),

@@ -26,7 +26,7 @@ _FAILURES_SHOWN = 12
 _MOST_GROUPS = 40
 _WIDEST_PANEL = 120
 _HEADLINES = ("Successes", "Pass rate, weighted", "Cost per success")
-_ALARMS = {"Safety failures": "bold red", "Lost to faults": "yellow", "Not yet run": "yellow"}
+_ALARMS = {"Safety failures": "bold red", "Lost to faults": "yellow", "Lost to a grader": "yellow"}
 
 
 def print_results(console: Console, results: Results, fetch: Callable[[Measurement], Trial] | None = None) -> None:

@@ -1,0 +1,5 @@
+.PHONY: simulate
+
+# A few minutes on one core. `make simulate REPEATS=200` is quicker and rougher.
+simulate: $(DEV)/installed
+	$(DEV)/bin/python -m simulations.comparisons $(REPEATS)

@@ -1,0 +1,1 @@
+"""Seeded simulations that measure the error rates of the gate, on its own code."""
