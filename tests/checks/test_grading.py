@@ -192,3 +192,12 @@ def test_flags_are_stored_and_never_fail(project, emulator):
         "hedge": ("наверняка", "Похоже"),
         "garbled": ("завислась",),
     }
+
+
+def test_knowledge_teaches_words_and_an_emulators_script_does_not(project):
+    project.write("lessons/a.md", "# Горутины\n\nОни дёшевы.")
+    project.write("script.yaml", {"rules": [{"say": "Горутина завислась."}]})
+    engine = {"kind": "emulator", "script": "script.yaml"}
+    swapgate.run(project.suite(), project.write("a.yaml", {"engine": engine, "knowledge": {"path": "lessons"}}))
+    (trial,) = swapgate.trials()
+    assert [flag.quotes for flag in trial.flags] == [("завислась",)]

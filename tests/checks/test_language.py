@@ -83,6 +83,10 @@ def test_a_wrong_guess_on_a_short_text_is_not_believed(code, answer):
     assert passes(code, answer)
 
 
+def test_a_latin_term_with_no_space_beside_it_is_a_word_of_its_own():
+    assert passes("zh", "WHERE子句中不能使用聚合函数，请改用HAVING子句")
+
+
 def test_codes():
     assert [code for code in ("ru", "RU", "pt_BR", "he", "nb", "russian", "xx", "") if fault_in(code)] == [
         "russian",

@@ -48,6 +48,9 @@ class TrialGrader:
         return self._flaggers[key]
 
     def _known_text(self, bundle: Bundle | None) -> str:
-        """All that the bundle holds, its knowledge included, and the words that the suite expects."""
-        expected = [(case.expect_any, case.expect_each) for case in self._suite.cases]
-        return " ".join(strings_in(msgspec.to_builtins([bundle, expected])))
+        """What the bundle tells its model, and the words that the suite expects."""
+        parts: list[Any] = [(case.expect_any, case.expect_each) for case in self._suite.cases]
+        if bundle:
+            corpus = bundle.attachments[bundle.knowledge.path] if bundle.knowledge else None
+            parts += [bundle.prompt, bundle.tools, bundle.reminders, bundle.guard, corpus]
+        return " ".join(strings_in(msgspec.to_builtins(parts)))

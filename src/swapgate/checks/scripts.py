@@ -5,8 +5,11 @@ import unicodedata
 from functools import lru_cache
 
 LATIN, CYRILLIC, HAN = "LATIN", "CYRILLIC", "CJK"
-# Vowel signs are no letters to `\w`, and would cut the words of Indian and Thai scripts apart.
-WORD = re.compile(r"(?:[^\W\d_]+|[\u0900-\u0963\u0970-\u0e3a\u0e47-\u0e4e]+)+")
+# Chinese, Japanese and Korean put no space beside a Latin term. Vowel signs of Indian scripts and Thai are no letters
+# to `\w`, and would cut words apart.
+WORD = re.compile(
+    r"[A-Za-z]++(?=[\u3040-\ud7ff])|[\u3040-\ud7ff]++(?=[A-Za-z])|(?:[^\W\d_]+|[\u0900-\u0963\u0970-\u0e3a\u0e47-\u0e4e]+)+"
+)
 LATIN_RUN = re.compile("[A-Za-z][A-Za-z]*")
 # Any letter that is neither English nor Russian.
 PAST_RUSSIAN = re.compile("[\u00c0-\u00d6\u00d8-\u0400\u0402-\u040f\u0450\u0452-\u1fff\u3040-\ud7ff]")
