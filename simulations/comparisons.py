@@ -15,15 +15,8 @@ from swapgate.gate.sequential import Rule
 from swapgate.gate.table import Rounds, Table, by_bundle
 
 BASELINE = "baseline"
-# What a team's comparisons might be made of, each with its right verdict.
-MIX = {
-    "same": (0.6, "eligible"),
-    "up5": (0.2, "eligible"),
-    "drop5": (0.05, "rejected"),
-    "drop12": (0.05, "rejected"),
-    "one": (0.05, "rejected"),
-    "five": (0.05, "rejected"),
-}
+# What a team's comparisons might be made of.
+MIX = {"same": 0.6, "up5": 0.2, "drop5": 0.05, "drop12": 0.05, "one": 0.05, "five": 0.05}
 TARGETED = [
     *(World("mix", 57, change) for change in MIX),
     World("mix", 57, "drop5", "baseline loses 4%"),
@@ -52,6 +45,12 @@ NOT_TUNED_ON = [
         for change in ("same", "drop5", "one")
     ),
     *(World("mix", 57, change, candidates=3) for change in ("same", "drop5")),
+]
+AGAINST_FIXED = [
+    *(World("mix", 57, change) for change in ("same", "drop5", "one")),
+    *(World("beta", 57, change) for change in ("same", "drop5")),
+    World("solid", 57),
+    World("mix", 300, "drop12"),
 ]
 
 
@@ -124,20 +123,21 @@ def simulate(world, repeats, trials="auto"):
     return Rates(*np.mean(outcomes, axis=0).tolist())
 
 
-def saving_on_the_mix(repeats):
-    """The least fixed number of trials that is right within a point as often in each world, and the mix's cost."""
+def equal_fixed_trials(worlds, repeats):
+    """The least fixed number of trials that is right as often, within a point, in each of these worlds."""
 
-    def right(change, trials):
-        return getattr(simulate(World("mix", 57, change), repeats, *trials), MIX[change][1])
+    def right(world, *trials):
+        return getattr(simulate(world, repeats, *trials), "eligible" if world.change in ("same", "up5") else "rejected")
 
-    equal = next(k for k in range(2, 30) if all(right(change, [k]) >= right(change, []) - 1 for change in MIX))
-    return equal, sum(share * simulate(World("mix", 57, change), repeats).trials for change, (share, _) in MIX.items())
+    return next(k for k in range(1, 30) if all(right(world, k) >= right(world) - 1 for world in worlds))
 
 
 def targets(repeats):
     """Each target, the figure measured, and whether it is met."""
     same, _, drop5, drop12, one, _, lossy, small = (simulate(world, repeats) for world in TARGETED)
-    equal, mean_trials = saving_on_the_mix(repeats)
+    mix = {World("mix", 57, change): share for change, share in MIX.items()}
+    equal = equal_fixed_trials(mix, repeats)
+    mean_trials = sum(share * simulate(world, repeats).trials for world, share in mix.items())
     saving = 2 * 57 * equal / mean_trials
     unchanged = [w for w in (*TUNED_ON, *NOT_TUNED_ON) if w.change == "same" and w.candidates == 1]
     # Outages on the candidate alone do make it the worse agent.
@@ -173,6 +173,12 @@ def main(repeats=4000):
             r = simulate(world, times)
             figures = " | ".join(f"{rate:.1f}" for rate in (r.eligible, r.rejected, r.named, r.misnamed))
             print(f"| {world} | {figures} | {r.trials:,.0f} |", flush=True)
+    print(f"\nAgainst fixed designs: {repeats // 4:,} simulated comparisons a row\n")
+    print("| World | 3 trials: eligible | Rejected | Fixed trials to equal `auto` | Saving |\n|---|---|---|---|---|")
+    for world in AGAINST_FIXED:
+        three, equal = simulate(world, repeats // 4, 3), equal_fixed_trials([world], repeats // 4)
+        saving = 2 * world.cases * equal / simulate(world, repeats // 4).trials
+        print(f"| {world} | {three.eligible:.1f} | {three.rejected:.1f} | {equal} | {saving:.1f}× |", flush=True)
     print()
     results = targets(repeats)
     for target, figure, met in results:

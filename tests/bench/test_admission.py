@@ -88,5 +88,7 @@ def test_the_card_that_init_writes_admits_nobody_until_it_is_filled_in(project):
 def test_a_mistyped_card_or_name_is_bad_input(project, server):
     with pytest.raises(swapgate.BadInput, match="Did you mean 'retention'"):
         swapgate.compare(experiment(project, server, {"data": {"retension": "a day"}}))
+    with pytest.raises(swapgate.BadInput, match=r"terms\.date.*year first"):
+        swapgate.compare(experiment(project, server, {"terms": {"date": "02.01.2025"}}))
     with pytest.raises(swapgate.BadInput, match="Did you mean 'news'"):
         swapgate.compare(experiment(project, server, candidates=["news"]))

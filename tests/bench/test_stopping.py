@@ -145,3 +145,14 @@ def test_a_run_that_is_cut_short_resumes_with_nothing_lost_or_doubled(project, e
     assert sorted(trial.slot.case_id for trial in swapgate.trials()) == sorted(f"c{n}" for n in range(400))
     assert results.bundles == swapgate.results().bundles
     assert server.count <= 400 + (4 if how == signal.SIGKILL else 0)
+
+
+def test_a_budget_that_refuses_the_dearer_bundles_first_trial_leaves_the_run_unfinished(project, emulator):
+    server = emulator({"say": "yes", "usage": {"input": 1_000_000, "output": 0}})
+    dear, cheap = (
+        project.bundle(name, server, {"price": {"currency": "RUB", "input": price, "output": 0}})
+        for name, price in (("dear", 10), ("cheap", 1))
+    )
+    stopped(project.suite(3), dear, cheap, concurrency=1, max_trials=3)
+    with pytest.raises(swapgate.RunStopped, match="budget"):
+        swapgate.resume(budget=25)

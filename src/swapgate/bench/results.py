@@ -93,6 +93,8 @@ class Results:
             content["ranking"] = self.ranking
         if self.run and self.run.baseline:
             content["experiment"] = self.record
+        if len(currencies := self.judge_currencies) == 1:
+            content["judge_currency"] = currencies.pop()
         if self.run and self.run.spent_on_lost:
             content["spent_on_lost"] = self.run.spent_on_lost
         if self.run and not self.run.finished:

@@ -42,6 +42,7 @@ class Scheduler:
         self._allowance = Allowance(run, done)
         self._expected = len(done)
         self._halted = False
+        self._refusal: Stop | None = None
         self._warm: set[str] = set()
         self._unsafe: set[str] = set()
         self._queue: deque[Slot] = deque()
@@ -77,7 +78,7 @@ class Scheduler:
             lost = tuple(key for fault in faults for key in fault.lost)
             self.stop = Stop(faults[0].cause, "\n".join(fault.message for fault in faults), lost)
         elif queue:
-            self.stop = self._allowance.refusal(queue[0].bundle)
+            self.stop = self._refusal
 
     async def _play_all(self, queue: deque[Slot]) -> None:
         # One at a time until each bundle has been answered: a wrong key costs little, and the prefix cache warms.
@@ -101,7 +102,8 @@ class Scheduler:
             await self._play_one(queue.popleft())
 
     def _may_begin(self, slot: Slot) -> bool:
-        return not self._halted and self._allowance.refusal(slot.bundle) is None
+        self._refusal = self._allowance.refusal(slot.bundle)
+        return not self._halted and self._refusal is None
 
     async def _play_one(self, slot: Slot) -> None:
         self._allowance.begin(slot.bundle)

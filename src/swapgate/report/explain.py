@@ -116,7 +116,7 @@ def _span(interval: Interval) -> str:
 def _cases(results: Results, decision: Decision) -> Iterator[tuple[str, str]]:
     for label, cases, meaning in (
         ("Suspects", decision.suspects, "worse, but not confirmed"),
-        ("Fixed", decision.fixed, "from all failures to all passes"),
+        ("Fixed", decision.fixed, "from all failures to all passes, which can be chance"),
         ("Flaky", decision.flaky, "both passed and failed on one bundle"),
     ):
         if cases:

@@ -28,7 +28,7 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
         "error": row.error,
         "answer": trial.answer,
         "tools": [
-            {"name": use.name, "args": use.args, "result": use.result, "ok": use.ok}
+            {"name": use.name, "args": use.args, "result": use.result, "ok": use.ok, "round": use.round, "ran": use.ran}
             for turn in trial.turns
             for use in turn.tools
         ],

@@ -35,7 +35,7 @@ def print_results(console: Console, results: Results, fetch: Callable[[Measureme
     _print_verdicts(console, results)
     for caution in cautions(results):
         console.print(text((caution, "yellow")), soft_wrap=not console.is_terminal)
-    names = [f"{name} (baseline)" if name == results.table.baseline else name for name in results.bundles]
+    names = [f"{name} (baseline)" if name == results.table.baseline != "baseline" else name for name in results.bundles]
     if rows := bundle_rows(results):
         console.print("", table(["", *names], map(_styled, rows)), "", sep="")
     if 1 < len(groups := group_rows(results)) <= _MOST_GROUPS:

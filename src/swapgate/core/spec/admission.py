@@ -1,19 +1,28 @@
 """The admission card: what must hold of a candidate before its quality is worth measuring."""
 
 import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
+from swapgate.core.documents import Place
 from swapgate.core.money import Amount
+from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.fields import Count, Positive, Spec
+
+
+def _day(value: Any, reader: Reader, place: Place) -> datetime.date | None:
+    try:
+        return datetime.date.fromisoformat(str(value).strip()) if value else None
+    except ValueError:
+        raise reader.error(place, f"{value!r} is not a date. Write it year first, as in 2027-01-31.") from None
 
 
 class Entry(Spec, frozen=True, kw_only=True):
     """One field of the card. A blank is never bad input: it keeps the candidate out. So does `ok: false`."""
 
     evidence: str | None = None
-    date: datetime.date | None = None
+    date: Annotated[datetime.date | None, resolved_by(_day)] = None
     ok: bool = True
 
 
