@@ -109,3 +109,9 @@ def test_the_likely_cost_comes_from_history_at_todays_prices(project, emulator):
     )
     assert suite.trials == 10
     assert [(one.bundle, one.cost, one.currency) for one in suite.likely_cost] == [("b", pytest.approx(0.5), "RUB")]
+
+
+def test_a_damaged_store_does_not_stop_the_check(project):
+    project.write(".swapgate/store.sqlite", "not a database" * 100)
+    with pytest.warns(UserWarning, match="likely cost is unknown"):
+        assert swapgate.check(project.suite())[0].trials == 1

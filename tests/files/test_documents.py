@@ -20,9 +20,10 @@ LINE = '{"id": "a", "input": "q", "forbid": ["x"]'
         ("s.json", f'[{LINE},\n"forbid": []}}]', r"s.json:2: the key 'forbid' is given twice"),
         ("s.jsonl", f'\n{LINE}, "forbid": []}}', r"s.jsonl:2: the key 'forbid' is given twice"),
         ("s.yaml", "- {id: a, input: q}", "has no check"),
+        ("s.yaml", CASE + "  expect_any: #tag\n", "s.yaml:4: .*this check has no value"),
         ("s.yaml", CASE * 2, r"s.yaml:4: .*two cases have the id 'a'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_slip_that_would_switch_a_check_off_stops_before_any_call(project, emulator, name, content, cause):
     server = emulator({"say": "yes"})
@@ -91,9 +92,10 @@ def aliases(first, levels, width):
         ("s.json", "[" * 100_000, "nested past the limit"),
         ("s.yaml", aliases("[x]", 40, 2), "aliases repeat more than the limit"),
         ("s.yaml", aliases("x" * 500_000, 3, 20), "aliases repeat more than the limit"),
+        ("s.yaml", aliases("x", 59, 1).replace("[", "[" * 240).replace("]", "]" * 240), "nest too deep"),
         ("s.yaml", aliases("[x]", 1200, 1), "aliases repeat more than the limit"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_what_cannot_be_read_truly_is_refused(project, name, content, cause):
     with pytest.raises(BadInput, match=cause):

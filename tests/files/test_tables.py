@@ -97,6 +97,8 @@ def test_list_and_structured_cells(project, header, cell, written):
         ("forbid", "a|b\nc", "both by lines and by"),
         ("forbid", "a || b", "empty one"),
         ("forbid", "[3, 2, 1]", "a list or one item"),
+        ("forbid", "[TODO]", "a list or one item"),
+        ("forbid", '["a", 1.10]', "lose its spelling"),
         ("forbid", "#NAME?", "formula"),
         ("forbidd", "x", "Did you mean 'forbid'"),
         ("max_cost", "1,500", "could be 1500 or 1.5"),
@@ -119,9 +121,10 @@ def test_an_ambiguous_cell_names_its_row_and_cause(project, header, cell, cause)
         (MEASURED.replace("0.04", "NaN"), "row 2: cost"),
         ("a,b,3,true,true,1,1\n" + MEASURED, "row 1 looks like data"),
         (MEASURED.partition("\n")[2], "is a header"),
+        ("bundle,case_id" + ",x" * 900 + "\n" + "a\n" * 30_000, "over the limit"),
         ("", "is a header"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_table_is_refused(project, content, cause):
     with pytest.raises(BadInput, match=cause):

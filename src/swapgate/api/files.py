@@ -1,11 +1,11 @@
 """Checking users' files."""
 
+import warnings
 from pathlib import Path
 
 from swapgate.api import PathLike
 from swapgate.bench.checking import Checked, check_files
-from swapgate.bench.forecast import History
-from swapgate.store.database import Store
+from swapgate.core.secrets import SwapgateWarning
 from swapgate.store.location import exists
 
 
@@ -14,5 +14,12 @@ def check(*files: PathLike, store: PathLike | None = None) -> list[Checked]:
     paths = [Path(file) for file in files]
     if not exists(store):
         return check_files(paths, None)
-    with Store(store, create=False) as opened:
-        return check_files(paths, History(opened))
+    from swapgate.bench.forecast import History
+    from swapgate.store.database import Store, StoreUnavailable
+
+    try:
+        with Store(store, create=False) as opened:
+            return check_files(paths, History(opened))
+    except StoreUnavailable as error:
+        warnings.warn(f"The likely cost is unknown. {error}", SwapgateWarning, stacklevel=1)
+        return check_files(paths, None)

@@ -39,6 +39,7 @@ class ToolRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     result: Any = ""
     ok: bool = True
     round: int | None = None
+    ran: bool = True
 
 
 class AnswerRow(msgspec.Struct, frozen=True):
@@ -162,4 +163,5 @@ def _as_trial(row: AnswerRow, slot: Slot, case: Case, has_tools_column: bool) ->
 def _as_use(tool: str | ToolRow, number: int) -> ToolUse:
     tool = ToolRow(tool) if isinstance(tool, str) else tool
     result = tool.result if isinstance(tool.result, str) else msgspec.json.encode(tool.result).decode()
-    return ToolUse(str(number), tool.name, tool.args, result, tool.ok, number if tool.round is None else tool.round)
+    round_number = number if tool.round is None else tool.round
+    return ToolUse(str(number), tool.name, tool.args, result, tool.ok, round_number, tool.ran)

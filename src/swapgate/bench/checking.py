@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from swapgate.agent.agent import verify_bundle
 from swapgate.agent.grading import functions_of, judges_of, verify_judges
 from swapgate.bench.admission import check_card
 from swapgate.bench.answers import AnswerRow, AnswersFile
@@ -14,7 +14,6 @@ from swapgate.bench.cautions import cautions_about, missing_keys
 from swapgate.bench.ceiling import describe_ceiling
 from swapgate.bench.fit import verify_fit
 from swapgate.bench.fixtures import fixture_functions
-from swapgate.bench.forecast import Forecast, History
 from swapgate.bench.measurements import MeasuredRow, MeasurementsFile, load_measurements
 from swapgate.bench.plans import load_experiment, plan_experiment
 from swapgate.bench.suites import load_suite
@@ -29,6 +28,9 @@ from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.tables import is_table, kind_of_table
 from swapgate.emulator.script import Script
 
+if TYPE_CHECKING:
+    from swapgate.bench.forecast import History
+
 _ROWS: dict[type[msgspec.Struct], str] = {Case: "suite", MeasuredRow: "measurements", AnswerRow: "answers"}
 _KEYS = {
     "suite": Suite.__struct_fields__,
@@ -38,6 +40,15 @@ _KEYS = {
     "emulator script": Script.__struct_fields__,
     "admission card": ("interface", "context", "data", "terms", "operations", "economics"),
 }
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    """The likely cost of one trial of each case, and the run that it is drawn from."""
+
+    bundle: str
+    cost: float
+    currency: str | None
+    run: str
 
 
 class Checked(msgspec.Struct):
@@ -70,7 +81,7 @@ def _noting_errors(file: Checked) -> Iterator[None]:
         file.errors.append(str(error))
 
 
-def check_files(paths: Sequence[Path], history: History | None) -> list[Checked]:
+def check_files(paths: Sequence[Path], history: "History | None") -> list[Checked]:
     files = [Checked(str(path)) for path in dict.fromkeys(paths)]
     checker = _Checker(history)
     for file in files:
@@ -88,7 +99,7 @@ def check_files(paths: Sequence[Path], history: History | None) -> list[Checked]
 
 
 class _Checker:
-    def __init__(self, history: History | None) -> None:
+    def __init__(self, history: "History | None") -> None:
         self._history = history
         self._parents: set[Path] = set()
         self._bundles: list[Bundle] = []
@@ -146,8 +157,8 @@ class _Checker:
         examples = sum(len(case.examples.good) + len(case.examples.bad) for case in suite.cases if case.examples)
         file.trials = len(cases) * max(len(bundles), 1)
         file.summary = (
-            f"{len(suite.cases):,} cases, {examples:,} examples tried, version {suite.hash}. "
-            f"A run takes {file.trials:,} trials{'' if bundles else ' a bundle'}."
+            f"{_several(len(suite.cases), 'case')}, {_several(examples, 'example')} tried, version {suite.hash}. "
+            f"A run takes {_several(file.trials, 'trial')}{'' if bundles else ' a bundle'}."
         )
         self._examine(file, path, suite, cases, bundles)
 
@@ -185,20 +196,26 @@ class _Checker:
 
     def _answers(self, file: Checked, path: Path) -> None:
         answers = AnswersFile(path, self._suites[0] if len(self._suites) == self._suites_given == 1 else None)
-        file.summary = f"{len(answers.keys):,} rows, by {', '.join(sorted(answers.currencies))}"
+        file.summary = f"{_several(len(answers.keys), 'row')}, by {', '.join(sorted(answers.currencies))}"
 
     def _measurements(self, file: Checked, path: Path) -> None:
-        file.summary = f"{sum(map(len, load_measurements(path).bundles.values())):,} rows"
+        file.summary = _several(sum(map(len, load_measurements(path).bundles.values())), "row")
 
     def _card(self, file: Checked, path: Path) -> None:
         file.summary = check_card(path)
 
     def _script(self, file: Checked, path: Path) -> None:
         reader = Reader(read_document(path))
-        file.summary = f"{len(reader.read(Script, reader.document.data).rules):,} rules"
+        file.summary = _several(len(reader.read(Script, reader.document.data).rules), "rule")
+
+
+def _several(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _verify_with_code(bundle: Bundle) -> None:
+    from swapgate.agent.agent import verify_bundle
+
     verify_bundle(bundle)
     for tool in bundle.tools:
         if tool.call:

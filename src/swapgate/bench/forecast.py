@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
-import msgspec
-
+from swapgate.bench.checking import Forecast
 from swapgate.core.money import Usage, cost_of
 from swapgate.core.run import Run, Stored
 from swapgate.core.spec.bundle import Bundle
@@ -17,15 +16,6 @@ from swapgate.store.runs import list_runs
 from swapgate.store.trials import measurements_of
 
 _RUNS_SEARCHED = 200
-
-
-class Forecast(msgspec.Struct, frozen=True):
-    """The likely cost of one trial of each case, and the run that it is drawn from."""
-
-    bundle: str
-    cost: float
-    currency: str | None
-    run: str
 
 
 class History:

@@ -9,7 +9,7 @@ from swapgate.core.documents import Document, Place
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.nested import merged
 from swapgate.core.reader import Reader
-from swapgate.core.spec.checks import PROHIBITIONS
+from swapgate.core.spec.checks import CHECK_NAMES, PROHIBITIONS
 from swapgate.core.spec.suite import Case, Defaults, Suite
 from swapgate.core.tables import read_records
 
@@ -32,11 +32,23 @@ def suite_in(document: Document) -> Suite:
         raise reader.error((), "there are no cases here. A suite is a list of cases, or has one under `cases`.")
     defaults = content.pop("defaults", None) or {}
     reader.convert(Defaults, defaults, ("defaults",))
+    _refuse_blank_checks(defaults, reader, ("defaults",), {})
+    for index, case in enumerate(content["cases"]):
+        if isinstance(case, dict) and None in case.values():
+            _refuse_blank_checks(case, reader, (*cases_at, index), defaults)
     cases = reader.convert(tuple[Case, ...], [_with_defaults(case, defaults) for case in content["cases"]], cases_at)
     _verify(cases, reader, cases_at)
     return reader.convert(
         Suite, {"name": document.path.stem, **content, "cases": cases, "attachments": reader.attachments}
     )
+
+
+def _refuse_blank_checks(written: dict[str, Any], reader: Reader, place: Place, defaults: dict[str, Any]) -> None:
+    """`expect_any: #tag` is a key with a comment and no value, and must not quietly switch the check off."""
+    for key in () if reader.document.is_json else CHECK_NAMES:
+        is_null = written.get(key, ()) is None and key not in defaults
+        if is_null and reader.document.as_typed(None, (*place, key)) is None:
+            raise reader.error((*place, key), "this check has no value. Give one, in quotes if it begins with `#`.")
 
 
 def _with_defaults(case: Any, defaults: dict[str, Any]) -> Any:

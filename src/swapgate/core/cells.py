@@ -93,8 +93,10 @@ def _structure(cell: str) -> Any:
 
 def _list(cell: str, of_lists: bool) -> Any:
     if _WRITTEN_LIST.match(cell) and cell.endswith("]"):
-        return _structure(cell)
-    if re.fullmatch(r"\[[^\n|]*\]", cell) and "," in cell:
+        if float in map(type, written := _structure(cell)):
+            raise ValueError("a number in this list would lose its spelling, as 1.10 would. Put it in quotes.")
+        return written
+    if re.fullmatch(r"\[[^\n|]*\]", cell) and ("," in cell or cell.count("[") == 1):
         raise ValueError(f"""{cell[:60]} could be a list or one item. Write ["a", "b"] for a list, or ["[a, b]"].""")
     lines = [_items(line.strip()) for line in cell.split("\n") if line.strip()]
     if len(lines) == 1:

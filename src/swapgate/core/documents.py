@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ Place = tuple[str | int, ...]
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _PART_CHARACTERS = 1_000_000
 _ODD_WHOLE_NUMBER = re.compile(r"[\s\[{,:](?:\+\d|-0|0\w|-?\d+_)")
+_NUMBER_LIKE = re.compile(r"[-+.0-9][\w.+-]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -50,6 +52,8 @@ class Document:
         """The spelling of a scalar that was not parsed as text: `1.10` is not `1.1`. None where nothing is written."""
         if type(value) is int and not self._has_odd_whole_numbers:
             return str(value)
+        if type(value) is float and len(spellings := self._fractions.get(value, ())) == 1:
+            return next(iter(spellings))
         node = self._spellings
         for step in place:
             if isinstance(node, dict):
@@ -63,6 +67,16 @@ class Document:
     @cached_property
     def _has_odd_whole_numbers(self) -> bool:
         return not self.is_json and bool(_ODD_WHOLE_NUMBER.search(self._text))
+
+    @cached_property
+    def _fractions(self) -> dict[float, set[str]]:
+        """The ways in which the text spells each. Where there is one, no second parse is needed."""
+        found: dict[float, set[str]] = {}
+        for spelling in set(_NUMBER_LIKE.findall(self._text)):
+            if not spelling.isdigit():
+                with suppress(ValueError):
+                    found.setdefault(float(spelling), set()).add(spelling)
+        return found
 
     @cached_property
     def _spellings(self) -> Any:

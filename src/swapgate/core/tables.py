@@ -20,6 +20,7 @@ from swapgate.core.trees import DISK, MAX_FILE_BYTES
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
 HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
+MAX_CELLS = 20_000_000
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
@@ -48,8 +49,11 @@ def read_records(path: Path, record: type[msgspec.Struct]) -> Document:
     known = _by_header(record)
     rows, first = _find_table(path, known)
     headers = [header.strip() for header in rows[first]]
-    if len(headers) > MAX_COLUMNS:
-        raise BadInput(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Remove those that are not needed.")
+    if len(headers) > MAX_COLUMNS or len(headers) * len(rows) > MAX_CELLS:
+        raise BadInput(
+            f"{path} is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
+            "Remove the columns that are not needed, or use JSON Lines."
+        )
     numbers, body = _body(path, rows, first)
     columns: dict[Column, Sequence[str]] = {}
     for position, (header, cells) in enumerate(zip(headers, zip(*body, strict=True), strict=False)):

@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from swapgate.core.errors import BadInput
 from swapgate.core.trees import DISK, MAX_FILE_BYTES
 
-MAX_CELLS = 10_000_000
+MAX_SHEET_CELLS = 10_000_000
 
 _FILLED_CELL = re.compile(rb"""[<:]c [^<>]*?r=["']([A-Z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
 _SHARED_TEXT_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
@@ -55,10 +55,10 @@ def _verify_size(path: Path, content: bytes) -> None:
             cells = _FILLED_CELL.findall(xml)
             column = max({letters for letters, _ in cells}, key=lambda letters: (len(letters), letters), default=b"")
             row = max((int(number) for _, number in cells), default=0)
-            if reduce(lambda number, letter: number * 26 + letter - 64, column, 0) * row > MAX_CELLS:
+            if reduce(lambda number, letter: number * 26 + letter - 64, column, 0) * row > MAX_SHEET_CELLS:
                 raise BadInput(
                     f"{path} reaches column {column.decode()} and row {row:,}, which is over the limit of "
-                    f"{MAX_CELLS:,} cells. Delete what lies outside the table, or use CSV."
+                    f"{MAX_SHEET_CELLS:,} cells. Delete what lies outside the table, or use CSV."
                 )
     if sum(lengths[int(index)] * count for index, count in uses.items() if int(index) < len(lengths)) > MAX_FILE_BYTES:
         raise too_large

@@ -9,6 +9,7 @@ import yaml_rs
 MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 250_000_000
 MAX_INDENT = 500
+_SAFE_DEPTH = 4000
 # The parser that knows lines is a hundred times slower. Past this size an error names its keys alone.
 _MOST_TO_LOCATE = 1_000_000
 
@@ -38,30 +39,29 @@ def parse_yaml(text: str) -> Any:
     text = _only_document(text)
     try:
         try:
-            return _load(text, longest_text=len(text))
+            return _load(text, min(_SAFE_DEPTH, MAX_ALIASED_CHARACTERS // (len(text) + 1)))
         except yaml_rs.YAMLDecodeError as error:
             if not str(error).startswith("alias"):
                 raise
-        # The parser counts the values that aliases repeat, whatever their length, so the longest one sets the count.
-        return _load(text, _longest_text(_load(text.replace("*", "x"), 1)))
+        return _load(text, _safe_to_repeat(_load(text.replace("*", "x"), 1)))
     except ValueError as error:
         raise _explained(text, str(error)) from None
 
 
-def _load(text: str, longest_text: int) -> Any:
-    most = min(MAX_ALIASED_VALUES, MAX_ALIASED_CHARACTERS // max(longest_text, 1))
-    return yaml_rs.loads(text, parse_datetime=False, alias_limits=yaml_rs.AliasLimits(most))
+def _load(text: str, aliased_values: int) -> Any:
+    return yaml_rs.loads(text, parse_datetime=False, alias_limits=yaml_rs.AliasLimits(aliased_values))
 
 
-def _longest_text(data: Any) -> int:
-    longest, pending = 0, [data]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str | bytes):
-            longest = max(longest, len(value))
-        elif isinstance(value, dict | list | tuple | set | frozenset):
-            pending.extend(value.items() if isinstance(value, dict) else value)
-    return longest
+def _safe_to_repeat(unexpanded: Any) -> int:
+    """How many values aliases may repeat. The parser counts them alone, whatever their length and depth."""
+    longest, depth, level = 1, 0, [unexpanded]
+    while level:
+        longest = max([longest, *(len(value) for value in level if isinstance(value, str))])
+        nested = (value for value in level if isinstance(value, dict | list | tuple | set | frozenset))
+        level = [part for value in nested for part in ((*value, *value.values()) if type(value) is dict else value)]
+        depth += 1
+    # A chain of aliases, each this deep, nests as deep as the square root of values times depth.
+    return min(MAX_ALIASED_VALUES, MAX_ALIASED_CHARACTERS // longest, _SAFE_DEPTH**2 // depth)
 
 
 def _only_document(text: str) -> str:
@@ -81,7 +81,7 @@ def _explained(text: str, message: str) -> Malformed:
     if message.startswith("alias"):
         return Malformed(
             f"its aliases repeat more than the limit of {MAX_ALIASED_VALUES:,} values or "
-            f"{MAX_ALIASED_CHARACTERS:,} characters. Share checks through `defaults`, and long text through `file`."
+            f"{MAX_ALIASED_CHARACTERS:,} characters, or nest too deep. Share checks through `defaults`."
         )
     # The parser quotes the line, which could hold a key, so only its number and the last sentence are kept.
     found = re.search(r"at line (\d+)", message)

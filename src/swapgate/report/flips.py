@@ -16,7 +16,8 @@ def print_flips(console: Console, results: Regraded) -> None:
     totals = Counter(f"{flip.before} → {flip.after}" for flip in results.flipped)
     summary = ", ".join(f"{number:,} {change}" for change, number in totals.most_common())
     headline = f"{count(len(results.flipped), 'verdict')} flipped since run {parent}"
-    console.print("", text((headline, "bold"), f": {summary}" if summary else "."), sep="")
+    console.print()
+    console.print(text((headline, "bold"), f": {summary}" if summary else "."))
     alike: dict[tuple[object, ...], list[Flip]] = {}
     for flip in results.flipped:
         alike.setdefault((flip.case_id, flip.bundle, flip.before, flip.after, flip.checks), []).append(flip)
