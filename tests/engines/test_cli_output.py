@@ -102,6 +102,7 @@ CLAUDE = [
     {"type": "system", "subtype": "init", "session_id": "s", "mcp_servers": [{"name": "swapgate", "status": "ok"}]},
     {"type": "stream_event", "event": {"type": "message_start"}},
     {"type": "assistant", "message": {"id": "a", "content": [{"type": "tool_use", "id": "t", "name": "Read"}]}},
+    {"type": "stream_event", "event": {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}},
     {"type": "stream_event", "event": {"type": "message_stop"}},
     {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "t", "content": "x"}]}},
     {"type": "assistant", "message": {"id": "b", "content": [{"type": "text", "text": "yes"}]}},

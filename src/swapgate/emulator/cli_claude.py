@@ -248,6 +248,8 @@ class _Run:
                     self._usage[name] += message["usage"].get(name, 0)
                     self._session["cost"] += message["usage"].get(name, 0) * price / 1e6
                 return blocks, message["stop_reason"]
+        if message and "--include-partial-messages" in self._flags:
+            self._event("stream_event", event={"type": "message_stop"})
         raise Refused(None, {"message": "cut"})
 
     def _result_of(self, call: Json) -> Json:

@@ -266,7 +266,8 @@ class _Run:
             text, ok = "MCP tool call requires approval, but approval policy is never", False
             item["error"] = {"message": text}
         self._event("item.completed", item=item | {"status": "completed" if ok else "failed"})
-        return text
+        half = self._config.get("tool_output_token_limit", 12_000) * 2
+        return text if len(text) <= 2 * half else f"{text[:half]}…truncated…{text[-half:]}"
 
     def _run_script(self, script: str) -> str:
         found = re.search(r"""exec_command\(\{\s*cmd:\s*(["'])(.*?)\1""", script)

@@ -112,6 +112,8 @@ class ClaudeOutput(Output):
         self._wanted: list[Wanted] = []
         self._message_id = ""
         self._streaming = False
+        # Claude Code ends a reply that broke off as if it were whole. Only the lack of a `message_delta` shows it.
+        self._broken = self._any_broken = False
         # The pieces of an answer that Claude Code had continued past the output limit. Its `result` drops them.
         self._continued = ""
         self._notice = ""
@@ -123,10 +125,7 @@ class ClaudeOutput(Output):
             if any(server.name == MCP_SERVER and server.status == "failed" for server in event.mcp_servers):
                 self.stop(Failure("config", "Claude Code could not connect to the bundle's tools"))
         elif event.type == "stream_event" and event.event:
-            if event.event.type in ("message_start", "message_stop"):
-                self._streaming = event.event.type == "message_start"
-            elif event.event.delta:
-                await self._show(event.event.delta.text)
+            await self._read_stream(event.event)
         elif event.type == "assistant" and isinstance(event.message, _Message):
             self._read_reply(event.message)
         elif event.type == "user" and isinstance(event.message, _Message):
@@ -139,6 +138,17 @@ class ClaudeOutput(Output):
         if self._wanted and not self._streaming:
             wanted, self._wanted, self._continued = self._wanted, [], ""
             await self._open_round(wanted)
+
+    async def _read_stream(self, event: _StreamEvent) -> None:
+        if event.type == "message_start":
+            self._any_broken |= self._broken
+            self._streaming = self._broken = True
+        elif event.type == "message_delta":
+            self._broken = False
+        elif event.type == "message_stop":
+            self._streaming = False
+        elif event.delta:
+            await self._show(event.delta.text)
 
     def _read_reply(self, message: _Message) -> None:
         if message.model == "<synthetic>":
@@ -165,9 +175,10 @@ class ClaudeOutput(Output):
 
     def _read_ending(self, event: _Event) -> None:
         self.ended, self.session_id = True, event.session_id or self.session_id
-        # The tokens of a reply that broke off are billed, and never counted.
-        if not self._streaming:
-            self._read_spending(event)
+        self._read_spending(event)
+        if self._broken or self._any_broken:
+            # Its tokens are billed, and never counted.
+            self.usage = self.cost_usd = None
         if event.subtype == "error_max_turns":
             self.finish = "rounds"
         elif event.api_error == "max_output_tokens":
@@ -178,9 +189,11 @@ class ClaudeOutput(Output):
             # `subtype` says "success" here too, and the error stands where the answer would.
             words = " ".join(event.errors) or event.result or self._notice or event.subtype
             self.failure = name_failure(words, event.api_error_status, "server" if self.began else "config")
-            self.finish = "broken" if self._streaming else "stop"
-        else:
-            self.text = self.text or event.result or ""
+            self.finish = "broken" if self._broken else "stop"
+        elif self._broken:
+            self.finish, self.failure = "broken", Failure("server", "the connection broke before the reply was whole")
+        elif not self._message_id:
+            self.text = event.result or ""
 
     def _read_spending(self, event: _Event) -> None:
         if usage := event.usage:

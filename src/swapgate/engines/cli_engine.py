@@ -114,8 +114,9 @@ class CliTurns:
         if taken := self._memory.take(request):
             output = await self._run(request, progress, *taken)
             # Lost, taken, another's, damaged or grown too long: all are cured by a new session.
-            stale = output.failure and output.failure.kind in ("config", "protocol", "context")
-            if not (stale or not output.began) or not progress.may_repeat:
+            kind = output.failure and output.failure.kind
+            stale = kind in ("config", "protocol", "context") if output.began else kind not in (None, "timeout")
+            if not stale or not progress.may_repeat:
                 return output
             if not output.began:
                 progress.calls.pop()

@@ -87,7 +87,7 @@ class Output(ABC):
         elif not self.failure and is_notice(self.text) and not (self.usage and self.usage.output):
             # Words that took no tokens are not the model's.
             self.failure = name_failure(self.text)
-        if not self.failure:
+        if not self.failure and self.finish != "rounds":
             await self._end_reply()
 
     def _fail_unexplained(self, words: str, exit_code: int | None) -> None:

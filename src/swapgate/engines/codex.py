@@ -39,6 +39,8 @@ _ALWAYS: dict[str, Any] = {
     "project_doc_max_bytes": 0,
     "skills.include_instructions": False,
     "web_search": "disabled",
+    # By default the middle of a long tool result is cut out.
+    "tool_output_token_limit": 125_000,
     "agents.enabled": False,
     "shell_environment_policy.inherit": "core",
     "sandbox_workspace_write.exclude_slash_tmp": True,
