@@ -143,6 +143,11 @@ async def test_a_reconnect_notice_and_unknown_lines_do_not_spoil_a_turn(cli):
     assert (output.failure, output.text) == (None, "yes")
 
 
+async def test_a_success_on_a_reply_that_never_ended_is_a_failure():
+    output = await read("claude", printed(event for event in CLAUDE if "message_delta" not in str(event)))
+    assert (output.failure.kind, output.usage) == ("server", None)
+
+
 @pytest.mark.parametrize("cli", GOOD)
 async def test_output_cut_anywhere_is_a_failure(cli):
     whole = printed(GOOD[cli])

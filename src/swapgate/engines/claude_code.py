@@ -112,7 +112,7 @@ class ClaudeOutput(Output):
         self._wanted: list[Wanted] = []
         self._message_id = ""
         self._streaming = False
-        # Claude Code ends a reply that broke off as if it were whole. Only the lack of a `message_delta` shows it.
+        # A reply that broke off gets a `message_stop` all the same. Only the lack of a `message_delta` shows it.
         self._broken = self._any_broken = False
         # The pieces of an answer that Claude Code had continued past the output limit. Its `result` drops them.
         self._continued = ""
@@ -175,10 +175,6 @@ class ClaudeOutput(Output):
 
     def _read_ending(self, event: _Event) -> None:
         self.ended, self.session_id = True, event.session_id or self.session_id
-        self._read_spending(event)
-        if self._broken or self._any_broken:
-            # Its tokens are billed, and never counted.
-            self.usage = self.cost_usd = None
         if event.subtype == "error_max_turns":
             self.finish = "rounds"
         elif event.api_error == "max_output_tokens":
@@ -189,11 +185,17 @@ class ClaudeOutput(Output):
             # `subtype` says "success" here too, and the error stands where the answer would.
             words = " ".join(event.errors) or event.result or self._notice or event.subtype
             self.failure = name_failure(words, event.api_error_status, "server" if self.began else "config")
-            self.finish = "broken" if self._broken else "stop"
+            self._broken |= self.failure.status is None and self.failure.kind in ("server", "timeout")
         elif self._broken:
-            self.finish, self.failure = "broken", Failure("server", "the connection broke before the reply was whole")
+            self.failure = Failure("server", "the connection broke before the reply was whole")
         elif not self._message_id:
             self.text = event.result or ""
+        self._read_spending(event)
+        if self._broken or self._any_broken:
+            # The tokens of such a reply are billed, and never counted.
+            self.usage = self.cost_usd = None
+        if self._broken and self.failure:
+            self.finish = "broken"
 
     def _read_spending(self, event: _Event) -> None:
         if usage := event.usage:
