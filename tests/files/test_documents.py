@@ -80,6 +80,8 @@ def aliases(first, levels, width):
         ("s.yaml", CASE + "  max_len: " + "9" * 5000, "hundreds of digits"),
         ("s.yaml", CASE + "  expect_any:\n  - y\n  -\n", r"expect_any\[1\]"),
         ("s.json", f'[{LINE},\n"note": "\\ud83d"}}]', "s.json:2: .*lone surrogate"),
+        ("s.jsonl", f'{LINE}, "note": "\\uD83D"}}', "s.jsonl:1: .*lone surrogate"),
+        ("s.jsonl", f"{LINE}}} {LINE}}}", "one on each line"),
         ("s.json", f"[{LINE},}}]", "Remove the comma"),
         ("s.yaml", CASE + "  state: {a: " + "[" * 100 + "]" * 100 + "}", "limit of 64 levels"),
         ("s.yaml", CASE.replace("input: ", "input:\xa0"), "Line 2 has a no-break space"),
@@ -95,7 +97,7 @@ def aliases(first, levels, width):
         ("s.yaml", aliases("x", 59, 1).replace("[", "[" * 240).replace("]", "]" * 240), "nest too deep"),
         ("s.yaml", aliases("[x]", 1200, 1), "aliases repeat more than the limit"),
     ],
-    ids=range(24),
+    ids=range(26),
 )
 def test_what_cannot_be_read_truly_is_refused(project, name, content, cause):
     with pytest.raises(BadInput, match=cause):

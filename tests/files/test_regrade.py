@@ -35,7 +35,7 @@ def test_a_fixed_check_applies_to_every_bundle_and_the_flips_are_listed(project,
 
 
 @pytest.mark.parametrize("trials", [3, "auto"])
-def test_a_comparison_is_decided_anew(project, server, trials):
+def test_a_comparison_is_decided_anew(project, server, trials, either_store):
     bundles = project.bundle("old", server), project.bundle("new", server)
     assert swapgate.compare(project.suite(cases(30)), *bundles, trials=trials).exit_code == 1
     paid = server.count

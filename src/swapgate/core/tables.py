@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,9 @@ def read_records(path: Path, record: type[msgspec.Struct]) -> Document:
         # Counting from an unnamed first column is a habit of data frames.
         if column or (record.__struct_config__.forbid_unknown_fields and (header or position)):
             columns[column or Column((header or f"column {position + 1}",), "text")] = cells
-    document = _TableDocument(path, [{} for _ in body], lines=numbers)
+    document = _TableDocument(path, [], lines=numbers)
     document.columns = frozenset(column.keys[0] for column in columns)
-    _fill(document, columns)
+    _fill(document, columns, len(body))
     return document
 
 
@@ -181,14 +181,14 @@ def _body(path: Path, rows: Rows, first: int) -> tuple[list[int], Rows]:
     return numbers, body
 
 
-def _fill(document: Document, columns: dict[Column, Sequence[str]]) -> None:
+def _fill(document: Document, columns: dict[Column, Sequence[str]], count: int) -> None:
     """Work goes by whole columns, which is what makes long tables quick."""
     marks = set().union(*(decimal_marks(cells) for column, cells in columns.items() if column.shape == "number"))
     values = {column: _values(document, column, cells, marks) for column, cells in columns.items()}
     full = {column: cells for column, cells in values.items() if len(column.keys) == 1 and None not in cells}
     keys = [column.keys[0] for column in full]
-    for record, row in zip(document.data, zip(*full.values(), strict=True), strict=False):
-        record.update(zip(keys, row))  # noqa: B905
+    rows = zip(*full.values(), strict=True) if full else repeat((), count)
+    document.data = list(map(dict, map(zip, repeat(keys), rows)))
     for column in sorted((column for column in values if column not in full), key=lambda column: len(column.keys)):
         key, inner = column.keys[0], column.keys[1:]
         for index, value in enumerate(values[column]):
