@@ -1,5 +1,6 @@
 .PHONY: simulate
 
-# A few minutes on one core. `make simulate REPEATS=200` is quicker and rougher.
+# Several minutes on one core. `make simulate REPEATS=200` is quicker and rougher.
 simulate: $(DEV)/installed
 	$(DEV)/bin/python -m simulations.comparisons $(REPEATS)
+	$(DEV)/bin/python -m simulations.drift $(REPEATS)

@@ -1,6 +1,7 @@
 """`trials: auto` from end to end."""
 
 import json
+import time
 
 import pytest
 
@@ -168,3 +169,16 @@ def test_the_guard_cannot_hide_a_weak_model(project, emulator):
     guard = {"checks": {"forbid": ["secret"]}, "retries": 5}
     results = swapgate.run(project.suite(4), *(project.bundle(name, server, guard=guard) for name in ("old", "new")))
     assert ["Guard stepped in", "0 of 4 trials", "1 of 4 trials"] in bundle_rows(results)
+
+
+def test_a_comparison_that_is_killed_in_a_later_round_resumes_to_a_complete_table(project, emulator):
+    server = emulator(FLAKY, YES, latency_ms=10)
+    with project.start("compare", *files(project, server), "--concurrency", 4) as process:
+        while server.count < 140 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert swapgate.results().exit_code == 4
+    resumed = swapgate.resume()
+    assert resumed.decisions[0].rounds > 1
+    assert server.count - len(outcomes(resumed)) <= 4
+    assert swapgate.decide("latest").decisions == resumed.decisions

@@ -1,3 +1,4 @@
+import gc
 from typing import Annotated
 
 import typer
@@ -17,6 +18,8 @@ def command(
     from swapgate.api.deciding import decide
     from swapgate.cli.output import show_results
 
+    # A long table is millions of objects with no cycles among them, and the process is about to end.
+    gc.disable()
     results = decide(source, candidates=candidate or (), baseline=baseline, summary=summary, store=store)
     show_results(results, store, as_json)
     raise typer.Exit(0 if summary else results.exit_code)
