@@ -56,6 +56,7 @@ REFUSED = [
     ("gigachat", chat_round(), "unknown role"),
     ("gigachat", [USER, FUNCTION, USER], "its result"),
     ("gigachat", [USER, FUNCTION, {"role": "function", "name": "f", "content": "ok"}], "json"),
+    ("gigachat", {"functions": [{"name": "f", "parameters": {"type": "string", "anyOf": []}}]}, "anyOf"),
 ]
 PATHS = {"anthropic": "/v1/messages", "responses": "/v1/responses", "gigachat": "/api/v1/chat/completions"}
 

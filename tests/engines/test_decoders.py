@@ -180,3 +180,33 @@ def chat_usage(prompt, completion, **more):
 def test_usage_arithmetic(kind, reported, usage):
     reply = {"choices": [{"message": {}}], "content": [], "output": [], "usage": reported}
     assert codec(kind).decode(json.dumps(reply).encode()).usage == usage
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason", "finish"),
+    [
+        ("gemini", "content_filter: RECITATION", "filtered"),
+        ("gemini", "function_call_filter: MALFORMED_FUNCTION_CALL", "broken"),
+        ("openai", "MAX_TOKENS", "length"),
+        ("openai", "eos", "stop"),
+        ("anthropic", "schema_enforcement_failed", "broken"),
+        ("anthropic", "a_reason_yet_to_come", "broken"),
+        ("anthropic", "stop_sequence", "stop"),
+    ],
+)
+def test_why_a_reply_ended(kind, reason, finish):
+    choice = {"message": {"content": "yes"}, "finish_reason": reason}
+    reply = {"choices": [choice], "content": [{"type": "text", "text": "yes"}], "stop_reason": reason}
+    assert codec(kind).decode(json.dumps(reply).encode()).finish == finish
+
+
+def test_a_filtered_reply_may_have_no_message_and_is_still_paid_for():
+    reply = {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}], "usage": chat_usage(5, 0)}
+    completion = codec("gemini").decode(json.dumps(reply).encode())
+    assert (completion.finish, completion.usage) == ("filtered", Usage(5))
+
+
+@pytest.mark.parametrize("code", ["bio_policy", "misalignment_policy_violation", "invalid_prompt"])
+def test_a_response_that_a_policy_stopped_is_filtered(code):
+    reply = {"status": "failed", "error": {"code": code, "message": "Stopped."}}
+    assert codec("openai-responses").decode(json.dumps(reply).encode()).failure.kind == "filtered"

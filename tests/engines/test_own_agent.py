@@ -1,7 +1,9 @@
+from contextlib import nullcontext
+
 import pytest
 
 from swapgate.agent.agent import Agent, Ask
-from swapgate.api.running import run
+from swapgate.api.running import compare, run
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.turn import Message
@@ -187,3 +189,38 @@ def test_a_bundle_may_add_to_the_body_that_it_extends(project, service):
     service({})
     child = project.write("child.yaml", {"extends": "own.yaml", "engine": {"body": {"model": "next"}}})
     assert load_bundle(child).engine.body == {"model": "next", "messages": "$messages"}
+
+
+@pytest.mark.parametrize("change", [{"prompt": "Be rude."}, {"tools": [{"name": "refund"}]}, {"max_rounds": 2}])
+def test_a_change_that_never_reaches_the_agent_is_not_tested(project, service, change):
+    bundle, server = service(reply())
+    candidate = project.write("next.yaml", {"extends": "own.yaml", "engine": {"timeout_s": 9}} | change)
+    with pytest.raises(BadInput, match=f"differ in `{min(change)}`"):
+        compare(project.suite(), bundle, candidate)
+    assert server.count == 0
+
+
+@pytest.mark.parametrize(("parameters", "takes_it"), [("input, prompt", True), ("input", False), ("prompt", False)])
+def test_prompts_are_compared_only_on_a_function_that_takes_one(project, function, parameters, takes_it):
+    bundles = function(f"def answer({parameters}): return 'yes'"), project.folder / "next.yaml"
+    project.write("next.yaml", {"extends": "own.yaml", "prompt": "Be rude."})
+    with nullcontext() if takes_it else pytest.raises(BadInput, match="differ in `prompt`"):
+        assert run(project.suite(), *bundles).as_json()["bundles"]["next"]["successes"] == 1
+
+
+@pytest.mark.parametrize("engine", [{"version": "2"}, {"body": {"user": "$prompt"}}])
+def test_a_prompt_may_change_with_the_deployment_or_where_it_is_sent(project, service, engine):
+    bundle, server = service(reply())
+    run(project.suite(), bundle, project.write("next.yaml", {"extends": "own.yaml", "engine": engine, "prompt": "Hi."}))
+    assert server.count == 2
+
+
+def test_what_an_own_agent_puts_out_of_reach_cannot_be_relied_on(project, service):
+    bundle, server = service(reply())
+    case = {"id": "c", "input": "hi", "forbid_state": {"refunded": True}}
+    with pytest.raises(BadInput, match="forbid_state"):
+        run(project.suite([case], state={"refunded": False}), bundle)
+    tools = [{"name": "approve"}, {"name": "refund", "require": ["approve"]}]
+    with pytest.raises(BadInput, match="`require`"):
+        load_bundle(project.write("next.yaml", {"extends": "own.yaml", "tools": tools}))
+    assert server.count == 0

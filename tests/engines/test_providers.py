@@ -4,7 +4,9 @@ import asyncio
 
 import msgspec
 import pytest
-from engines.harness import KEY
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+from engines.harness import KEY, KEY_ENV
 from engines.harness_api import API
 
 from swapgate.core.errors import BadInput
@@ -182,6 +184,39 @@ async def test_gigachat_takes_a_schema_that_pydantic_wrote(emulator, agent_on):
     assert (await (await agent_on("gigachat", server, {"tools": [tool]})).ask()).answer == "yes"
     sent = server.requests[0].body["functions"][0]["parameters"]
     assert sent["properties"]["head"]["properties"]["n"] == {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ({"allOf": [{"type": "string"}], "description": "d"}, {"type": "string", "description": "d"}),
+        ({"oneOf": [{"type": "null"}, {"type": "integer"}, {"type": "string"}]}, {"type": "integer"}),
+        ({"enum": ["a", "b", None]}, {"type": "string", "enum": ["a", "b"]}),
+        ({"enum": [1, 2]}, {"type": "integer", "description": "One of: [1,2]"}),
+        ({"const": "a"}, {"type": "string", "enum": ["a"]}),
+        ({"type": "object", "additionalProperties": False}, {"type": "object", "properties": {}}),
+        ({"items": True}, {"type": "array", "items": {"type": "string"}}),
+    ],
+)
+async def test_gigachat_gets_a_schema_that_its_own_sdk_could_send(emulator, agent_on, given, sent):
+    tool = {"name": "f", "call": "shop.py:lookup", "parameters": {"properties": {"x": given}}}
+    server = emulator({"say": "yes"})
+    assert (await (await agent_on("gigachat", server, {"tools": [tool]})).ask()).answer == "yes"
+    assert server.requests[0].body["functions"][0]["parameters"] == {"type": "object", "properties": {"x": sent}}
+
+
+@pytest.mark.parametrize(("wait_s", "answer"), [(0, "yes"), (0.7, "")])
+async def test_gigachats_token_comes_in_either_form_and_within_the_deadline(agent_on, wait_s, answer):
+    async def serve(request):
+        await asyncio.sleep(wait_s)
+        return web.json_response({"tok": "made-up-token", "exp": 9e12, "choices": [{"message": {"content": "yes"}}]})
+
+    app = web.Application()
+    app.router.add_post("/{path:.*}", serve)
+    async with TestServer(app, host="127.0.0.1") as server:
+        address = {"base_url": str(server.make_url("/v1")), "model": "m", "key_env": KEY_ENV}
+        turn = await (await agent_on("gigachat", None, timeout_s=1 if wait_s else 60, **address)).ask()
+    assert (turn.answer, turn.failure and turn.failure.kind) == (answer, None if answer else "timeout")
 
 
 @pytest.mark.parametrize("settings", [{"model": "yandexgpt/rc"}, {"model": "gpt://b1g/yandexgpt/rc", "folder": None}])

@@ -111,3 +111,18 @@ def test_a_cli_is_probed_and_described(project, emulator, monkeypatch, kind, rul
     found = doctor(project.write("b.yaml", {"engine": engine, "tools": [{"name": "refund"}]}), timeout_s=60)
     assert found.cause == cause
     assert any(remark.startswith("Paid for by") for remark in found.findings[0].remarks)
+
+
+def test_a_guards_judge_and_functions_are_examined(project, emulator):
+    project.bundle("judge", emulator({"fault": "quota"}))
+    project.write("rules.py", "import no_such_module\n")
+    checks = {"judge": {"bundle": "judge.yaml", "rubric": "Polite?"}, "python": "rules.py:polite"}
+    found = doctor(project.bundle("a", emulator(OK), guard={"checks": checks}), timeout_s=60)
+    faults = [(finding.part, finding.cause) for finding in found.findings if finding.cause]
+    assert faults == [("judge's engine openai/judge", "quota"), ("guard", "config")]
+
+
+def test_an_address_that_drops_connections_is_unreachable(project):
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+        engine = {"base_url": f"http://127.0.0.1:{full.getsockname()[1]}/v1", "model": "m"}
+        assert doctor(project.write("b.yaml", {"engine": engine}), timeout_s=4).cause == "unreachable"

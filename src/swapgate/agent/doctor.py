@@ -12,12 +12,14 @@ import msgspec
 
 from swapgate.agent.agent import verify_bundle
 from swapgate.agent.effects import LiveEffects
+from swapgate.agent.grading import functions_of, judges_of, verify_judges
 from swapgate.core.calling import call_function
 from swapgate.core.errors import BadInput, SwapgateError
 from swapgate.core.failure import Failure
 from swapgate.core.secrets import hide
 from swapgate.core.spec.api_engine import ApiEngine
 from swapgate.core.spec.bundle import Bundle
+from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.own_engine import Http, OwnEngine
@@ -66,11 +68,18 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 async def diagnose(bundle: Bundle, store: str | Path | None, context: dict[str, Any], timeout_s: float) -> Diagnosis:
     verify_bundle(bundle)
+    checks = bundle.guard.due(first_turn=True) if bundle.guard else ()
+    judges = judges_of(checks, bundle.attachments).values()
+    verify_judges(judges)
     async with EnginePool() as pool:
-        probes = (_examine_engine(bundle, place, pool, context, timeout_s) for place in range(len(bundle.engines)))
+        probes = (
+            _examine_engine(asked, place, whose, pool, context, timeout_s)
+            for asked, whose in ((bundle, ""), *((judge, "judge's ") for judge in judges))
+            for place in range(len(asked.engines))
+        )
         engines, stored = await asyncio.gather(asyncio.gather(*probes), _examine_store(bundle, store, timeout_s))
-        findings = (*engines, *_tools(bundle, pool), *stored)
-    working = [spec.account for spec, found in zip(bundle.engines, engines, strict=True) if not found.cause]
+        findings = (*engines, *_code(bundle, checks, pool), *stored)
+    working = [spec.account for spec, found in zip(bundle.engines, engines, strict=False) if not found.cause]
     if bundle.fallback and working and not stored[0].cause:
         await asyncio.to_thread(_close_breakers, store, working)
     fault = next((finding for finding in findings if finding.cause), None)
@@ -78,10 +87,10 @@ async def diagnose(bundle: Bundle, store: str | Path | None, context: dict[str, 
 
 
 async def _examine_engine(
-    bundle: Bundle, place: int, pool: EnginePool, context: dict[str, Any], timeout_s: float
+    bundle: Bundle, place: int, whose: str, pool: EnginePool, context: dict[str, Any], timeout_s: float
 ) -> Finding:
     spec = bundle.engines[place]
-    part = f"{f'fallback {place}' if place else 'engine'} {spec.label}"
+    part = f"{whose}{f'fallback {place}' if place else 'engine'} {spec.label}"
     probe = _probe(bundle, spec, part, pool, context, timeout_s)
     if not isinstance(spec, CliEngine):
         return await probe
@@ -188,13 +197,18 @@ class _NoEffects:
         return [ToolUse(request.id, request.name, {}, "OK", True, 1, ran=False) for request in requests]
 
 
-def _tools(bundle: Bundle, pool: EnginePool) -> list[Finding]:
+def _code(bundle: Bundle, checks: Sequence[Checks], pool: EnginePool) -> list[Finding]:
+    """The tools and the guard's functions that do not load."""
     effects, findings = LiveEffects(bundle, pool), []
     for tool in bundle.tools:
         try:
             effects.load(tool)
         except BadInput as error:
             findings.append(_unusable(f"tool {tool.name}", error))
+    try:
+        functions_of(checks, bundle.attachments)
+    except BadInput as error:
+        findings.append(_unusable("guard", error))
     return findings
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from swapgate.bench.reach import verify_reach
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import TOOL_CHECKS
@@ -14,6 +15,7 @@ _CLI_SANDBOX = (
 
 
 def verify_fit(suite: Suite, cases: Sequence[Case], bundles: Sequence[Bundle]) -> None:
+    verify_reach(suite, cases, bundles)
     for bundle in bundles:
         for engine in bundle.engines:
             if engine.has_real_effects:

@@ -33,6 +33,11 @@ def _require_content(body: Json, complaint: str) -> None:
 
 
 class _Yandex(_Dialect):
+    errors = {
+        "auth": (401, None, "Unknown api key"),
+        "rate_limit": (429, None, "ai.textGenerationCompletionSessionsCount.count gauge quota limit exceed"),
+    }
+
     def verify(self, body: Json) -> None:
         _require_content(body, "empty message text")
 
@@ -113,6 +118,8 @@ class _Gemini(_Dialect):
         return [{"tool_calls": [call]}]
 
     def finish_reason(self, asked: Asked, answer: Answer) -> str:
+        if answer.finish == "filtered":
+            return "content_filter: PROHIBITED_CONTENT"
         return "stop" if asked.stream and answer.finish == "stop" else super().finish_reason(asked, answer)
 
     def usage(self, tokens: Tokens) -> Json:

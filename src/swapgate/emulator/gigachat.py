@@ -144,6 +144,8 @@ def _verify_messages(messages: list[Json], model: str) -> None:
 
 
 def _verify_schema(schema: Json) -> None:
+    for keyword in ("$ref", "allOf", "anyOf", "oneOf"):
+        require(keyword not in schema, f"Invalid params: {keyword} is not supported")
     require(isinstance(schema.get("type"), str), "Invalid params: a parameter needs one type")
     require(schema["type"] != "object" or "properties" in schema, "Invalid params: 'properties' is missing")
     for inner in (*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])):

@@ -19,11 +19,13 @@ from swapgate.engines.tool_loop import opener
 
 Block = dict[str, Any]
 
+# After any other reason, such as `pause_turn` or `schema_enforcement_failed`, a reply is not whole.
 _FINISH: dict[str, Finish] = {
+    # The last two are those of compatible servers.
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use", "stop", "tool_calls"), "stop"),
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "filtered",
-    "pause_turn": "broken",
 }
 _THINKING = ("thinking", "redacted_thinking")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -229,7 +231,7 @@ def _completion(reply: _Reply, streamed_arguments: dict[int, str], owner: str) -
         text="".join(block.text or "" for block in content),
         reasoning="\n".join(block.thinking for block in content if block.thinking),
         tool_requests=tuple(requests),
-        finish=_FINISH.get(reply.stop_reason or "", "stop"),
+        finish=_FINISH.get(reply.stop_reason or "end_turn", "broken"),
         usage=_usage(reply.usage),
         model=reply.model,
         opaque=Opaque(owner, kept) if signed else None,

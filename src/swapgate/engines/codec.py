@@ -82,7 +82,8 @@ class Codec(ABC):
     def own_headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    async def headers(self) -> Mapping[str, str] | Failure:
+    async def headers(self, spent_s: float) -> Mapping[str, str] | Failure:
+        """`spent_s` of the request's time is already gone."""
         return self.fixed_headers
 
     def renews(self, refused: Mapping[str, str]) -> bool:

@@ -34,7 +34,11 @@ _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
         r"context[_ ](length|size|window)|prompt is too long|too many tokens|string_above_max_length"
         r"|input token count|number of input tokens|request_too_large|request too large",
     ),
-    ("filtered", r"content[_ ](filter|policy|management)|moderation|flagged|invalid_prompt|inappropriate|exists risk"),
+    (
+        "filtered",
+        r"content[_ ](filter|policy|management)|moderation|flagged|invalid_prompt|inappropriate|exists risk"
+        r"|bio_policy|_policy_violation",
+    ),
     ("auth", r"invalid[_ ](x-)?api[_ -]key|api key not valid|incorrect api key|authentication_error|api_key_invalid"),
     (
         "config",

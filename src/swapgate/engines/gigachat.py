@@ -17,6 +17,7 @@ from swapgate.core.spec.api_engine import GigaChat
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
 from swapgate.engines.codec import described
+from swapgate.engines.gigachat_schema import plain_schema
 from swapgate.engines.history import Manners, opening_instructions
 from swapgate.engines.http_client import Endpoint
 from swapgate.engines.openai_chat import ChatCodec, ChatUsage
@@ -30,8 +31,12 @@ _REFUSED = "Check that the key is the authorization key of your GigaChat project
 
 
 class _Token(msgspec.Struct):
-    access_token: str
-    expires_at: float
+    """Sber's own SDK takes either pair of names."""
+
+    access_token: str = ""
+    expires_at: float = 0
+    tok: str = ""
+    exp: float = 0
 
 
 class _Tokens:
@@ -39,6 +44,7 @@ class _Tokens:
 
     def __init__(self, spec: GigaChat, key: str, pool: EnginePool) -> None:
         self._endpoint = Endpoint(pool.session, spec.token_url, spec.timeout_s, spec.ca_bundle)
+        self._timeout_s = spec.timeout_s
         self._headers = {"Authorization": f"Basic {key}", "Content-Type": "application/x-www-form-urlencoded"}
         self._form = urlencode({"scope": spec.scope}).encode()
         self._lock = asyncio.Lock()
@@ -47,13 +53,16 @@ class _Tokens:
         self._latest: str | Failure = ""
         self._good_until = 0.0
 
-    async def authorization(self) -> str | Failure:
+    async def authorization(self, spent_s: float) -> str | Failure:
         attempts_before = self._attempts
-        async with self._lock:
-            if self._attempts == attempts_before and time.time() >= self._good_until:
-                self._latest = await self._fetch()
-                self._attempts += 1
-            return self._latest
+        try:
+            async with asyncio.timeout(self._timeout_s - spent_s), self._lock:
+                if self._attempts == attempts_before and time.time() >= self._good_until:
+                    self._latest = await self._fetch()
+                    self._attempts += 1
+                return self._latest
+        except TimeoutError:
+            return Failure("timeout", f"the authorization server gave no token within {self._timeout_s:g} s")
 
     def give_up(self, authorization: str | None) -> None:
         if authorization == self._latest:
@@ -70,14 +79,15 @@ class _Tokens:
         try:
             token = msgspec.json.decode(reply.body, type=_Token)
         except (ValueError, RecursionError):
-            token = _Token("", 0)
-        if not (token.access_token and token.access_token.isascii() and token.access_token.isprintable()):
+            token = _Token()
+        text = token.access_token or token.tok
+        if not (text and text.isascii() and text.isprintable()):
             return Failure("protocol", "the authorization server gave no token", fix="Check `auth_url`.")
-        self._good_until = token.expires_at / 1000 - _RENEWAL_MARGIN_S
-        self._hidden.append(remember(token.access_token))
+        self._good_until = (token.expires_at or token.exp) / 1000 - _RENEWAL_MARGIN_S
+        self._hidden.append(remember(text))
         if len(self._hidden) > _TOKENS_HIDDEN and (oldest := self._hidden.popleft()) not in self._hidden:
             forget(oldest)
-        return f"Bearer {token.access_token}"
+        return f"Bearer {text}"
 
 
 class GigaChatCodec(ChatCodec):
@@ -91,10 +101,10 @@ class GigaChatCodec(ChatCodec):
     def own_headers(self, key: str | None) -> dict[str, str]:
         return {}
 
-    async def headers(self) -> Mapping[str, str] | Failure:
+    async def headers(self, spent_s: float) -> Mapping[str, str] | Failure:
         if self._tokens is None:
             return self.fixed_headers
-        token = await self._tokens.authorization()
+        token = await self._tokens.authorization(spent_s)
         return token if isinstance(token, Failure) else self.fixed_headers | {"Authorization": token}
 
     def renews(self, refused: Mapping[str, str]) -> bool:
@@ -107,9 +117,7 @@ class GigaChatCodec(ChatCodec):
         system = [{"role": "system", "content": "\n\n".join(instructions)}] if instructions else []
         body: dict[str, Any] = {"model": self.model, "messages": [*system, *_messages(spoken)]}
         if tools:
-            body["functions"] = [
-                described(tool) | {"parameters": _plain_schema(tool.parameters, tool.parameters)} for tool in tools
-            ]
+            body["functions"] = [described(tool) | {"parameters": plain_schema(tool.parameters)} for tool in tools]
             body["function_call"] = "auto"
         return self.request(body, stream)
 
@@ -137,28 +145,6 @@ def _json_object(result: str) -> str:
     except (ValueError, RecursionError):
         return msgspec.json.encode({"result": result}).decode()
     return result
-
-
-def _plain_schema(schema: Any, root: dict[str, Any], inside: tuple[str, ...] = ()) -> Any:
-    """GigaChat knows no references or nullable types, and wants `properties` on every object."""
-    if not isinstance(schema, dict):
-        return schema
-    plain = {key: value for key, value in schema.items() if key not in ("$ref", "$defs", "definitions")}
-    if isinstance(reference := schema.get("$ref"), str):
-        section, _, name = reference.removeprefix("#/").partition("/")
-        target = {} if reference in inside else root.get(section, {}).get(name, {})
-        return _plain_schema({"type": "object"} | target | plain, root, (*inside, reference))
-    if len(choices := [choice for choice in plain.get("anyOf", ()) if choice != {"type": "null"}]) == 1:
-        del plain["anyOf"]
-        return _plain_schema(choices[0] | plain, root, inside)
-    if isinstance(plain.get("type"), list):
-        plain["type"] = next((kind for kind in plain["type"] if kind != "null"), "string")
-    if plain.get("type") == "object" or "properties" in plain:
-        fields = plain.get("properties") or {}
-        plain["properties"] = {name: _plain_schema(field, root, inside) for name, field in fields.items()}
-    if "items" in plain:
-        plain["items"] = _plain_schema(plain["items"], root, inside)
-    return plain
 
 
 codec_for = GigaChatCodec

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import math
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -20,7 +21,8 @@ from swapgate.engines.events import EventParser
 from swapgate.engines.faults import classify, retry_after_s
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
-_CONNECT_TIMEOUT_S = 15
+_SHORTEST_CONNECT_S = 3
+_LONGEST_CONNECT_S = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,9 @@ class Endpoint:
         self._session = session
         self._url = URL(url)
         self._timeout_s = timeout_s
-        self._connecting = aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT_S)
+        # An address that drops connections is to be named as such before the whole deadline passes.
+        connect_s = min(max(timeout_s - 1, _SHORTEST_CONNECT_S), _LONGEST_CONNECT_S)
+        self._connecting = aiohttp.ClientTimeout(sock_connect=connect_s, ceil_threshold=math.inf)
         self._tls = _trusting(ca_bundle) if ca_bundle else True
         self._proxy = _proxy_for(self._url)
 
@@ -61,12 +65,16 @@ class Endpoint:
         headers: Mapping[str, str],
         on_event: Callable[[bytes], Awaitable[None]] | None = None,
         method: str = "POST",
+        spent_s: float = 0.0,
     ) -> Reply:
-        """One request. If the reply is an event stream, each event's data goes to `on_event`."""
+        """One request. If the reply is an event stream, each event's data goes to `on_event`.
+
+        `spent_s` is how much of its time went on getting ready, such as on signing in.
+        """
         answering = False
         try:
             async with (
-                asyncio.timeout(self._timeout_s),
+                asyncio.timeout(self._timeout_s - spent_s),
                 # A redirect would carry the key to an address that the bundle does not name.
                 self._session.request(
                     method,

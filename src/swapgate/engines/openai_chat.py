@@ -28,6 +28,7 @@ _FINISH: dict[str, Finish] = {
     "abort": "broken",
     "aborted": "broken",
     "error": "broken",
+    "function_call_filter": "broken",
 }
 _STATE_FIELDS = ("reasoning_content", "reasoning_details", "functions_state_id")
 
@@ -143,9 +144,11 @@ class ChatCodec(Codec):
         reply = _decode(body)
         if failure := _failure_in(reply):
             return Completion(usage=self.usage(reply.usage) if reply.usage else None, failure=failure)
-        if not reply.choices or reply.choices[0].message is None:
+        choice = reply.choices[0] if reply.choices else _Choice()
+        # Gemini leaves out a message that its filter stopped.
+        if choice.message is None and _finish(choice.finish_reason) == "stop":
             raise ValueError("it has no `choices` with a `message`")
-        return self.completion(reply, reply.choices[0].message, reply.choices[0].finish_reason)
+        return self.completion(reply, choice.message or ChatMessage(), choice.finish_reason)
 
     def stream_decoder(self) -> "_ChatStream":
         return _ChatStream(self)
@@ -179,7 +182,7 @@ class ChatCodec(Codec):
             text=message.text,
             reasoning=message.reasoning_content or message.reasoning or "",
             tool_requests=tuple(requests),
-            finish=_FINISH.get(finish_reason or "stop", "stop"),
+            finish=_finish(finish_reason),
             usage=self.usage(reply.usage) if reply.usage else None,
             model=reply.model,
             fingerprint=reply.system_fingerprint,
@@ -227,6 +230,11 @@ class _ChatStream:
             functions_state_id=next(filter(None, (delta.functions_state_id for delta in deltas)), None),
         )
         return self._codec.completion(self._whole, message, self._finish_reason)
+
+
+def _finish(reason: str | None) -> Finish:
+    """Gemini adds its own reason after a colon, as in `content_filter: RECITATION`."""
+    return _FINISH.get((reason or "").partition(":")[0].lower(), "stop")
 
 
 def _whole_calls(pieces: Iterable[_ToolCall]) -> list[_ToolCall]:

@@ -45,6 +45,11 @@ async def open_engine(spec: Python, pool: EnginePool) -> Engine:
     return OwnAgent(spec, call, pool)
 
 
+def takes_prompt(spec: Python) -> bool:
+    by_position, by_name = _wants(load_function(spec.call.reference, spec.call.attached), spec.label)
+    return "prompt" in (*by_position, *by_name.values())
+
+
 def _wants(function: Callable[..., Any], label: str) -> tuple[list[str], dict[str, str]]:
     """What the function takes. A first parameter of any other name gets the question."""
     by_position: list[str] = []

@@ -84,7 +84,7 @@ class ToolLoop:
         if relay:
             relay.begin_reply()
         attempts, waited_ms = await with_retries(
-            lambda: self._attempt(body, relay),
+            lambda: self._attempt(body, relay, time.monotonic()),
             self._spec.retries,
             self._throttle,
             # Text that a user has seen cannot be taken back.
@@ -101,8 +101,8 @@ class ToolLoop:
             reply = self._codec.bind(reply, request.prompt, messages, request.toolbox.tools)
         return reply, waited_ms
 
-    async def _attempt(self, body: bytes, relay: Relay | None, renewed: bool = False) -> Completion:
-        headers = await self._codec.headers()
+    async def _attempt(self, body: bytes, relay: Relay | None, started: float, renewed: bool = False) -> Completion:
+        headers = await self._codec.headers(time.monotonic() - started)
         if isinstance(headers, Failure):
             return Completion(usage=_NOTHING_BILLED, failure=headers)
         decoder, visible = self._codec.stream_decoder(), VisibleStream()
@@ -112,10 +112,10 @@ class ToolLoop:
                 await relay.send(visible.feed(delta))
 
         try:
-            reply = await self._endpoint.send(body, headers, on_event)
+            reply = await self._endpoint.send(body, headers, on_event, spent_s=time.monotonic() - started)
             if reply.failure:
                 if reply.failure.status == 401 and not renewed and self._codec.renews(headers):
-                    return await self._attempt(body, relay, renewed=True)
+                    return await self._attempt(body, relay, started, renewed=True)
                 failure = self._in_context(reply.failure)
                 return Completion(
                     usage=None if reply.accepted else _NOTHING_BILLED,

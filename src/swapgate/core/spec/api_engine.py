@@ -103,7 +103,7 @@ class GigaChat(ApiEngine, frozen=True, kw_only=True, tag="gigachat"):
     """Sber's GigaChat. The key is the project's authorization key, which is exchanged for tokens."""
 
     module = "gigachat"
-    default_base_url = "https://gigachat.devices.sberbank.ru/api/v1"
+    default_base_url = "https://api.giga.chat/v1"
     only_limit_name = "max_tokens"
 
     scope: Name = "GIGACHAT_API_PERS"

@@ -54,6 +54,11 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
         if len(currencies := {engine.currency for engine in self.engines} - {None}) > 1:
             raise ValueError(f"the engines are priced in {' and '.join(sorted(map(str, currencies)))}. Use one.")
         for tool in self.tools:
+            if tool.require and all(isinstance(engine, OWN_ENGINES) for engine in self.engines):
+                raise ValueError(
+                    f"your own agent runs its own tools, so `require` on {tool.name!r} could stop nothing. "
+                    "Enforce it in the agent, and test it with `tool_order`."
+                )
             for needed in tool.requirements:
                 self._verify_requirement(tool, needed)
         for checks in self.guard.due(first_turn=True) if self.guard else ():

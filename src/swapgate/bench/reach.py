@@ -1,0 +1,52 @@
+"""An agent of the user's own keeps its prompt and its tools. A test of what never reaches it could not fail."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from swapgate.core.errors import BadInput
+from swapgate.core.spec.bundle import Bundle
+from swapgate.core.spec.own_engine import Http, OwnEngine, Python
+from swapgate.core.spec.suite import Case, Suite
+
+_STATE_CHECKS = ("expect_state", "forbid_state")
+# The settings that say which agent is asked, and what it is sent.
+_THE_AGENT = ("url", "body", "headers", "call", "version")
+
+
+def verify_reach(suite: Suite, cases: Sequence[Case], bundles: Sequence[Bundle]) -> None:
+    own = [bundle for bundle in bundles if isinstance(bundle.engine, OwnEngine)]
+    for case in cases if own else ():
+        if check := next((name for name, _ in case.asked() if name in _STATE_CHECKS), None):
+            raise BadInput(
+                f"Suite {suite.name!r}: case {case.id!r} has `{check}`, but bundle {own[0].name!r} is your own agent, "
+                "whose tools never touch the suite's `state`. Check its calls with `expect_tools` or `forbid_tools`."
+            )
+    for one, other in combinations(own, 2):
+        if _agent(one) == _agent(other) and (setting := _unsent_difference(one, other)):
+            cure = "Send it with $prompt in `body`, or a parameter `prompt`; or make" if setting == "prompt" else "Make"
+            raise BadInput(
+                f"{one.name!r} and {other.name!r} differ in `{setting}`, which {one.engine.label} is never given, so "
+                f"the difference would go untested. {cure} the change in the agent, and name that one in the engine."
+            )
+
+
+def _agent(bundle: Bundle) -> list[Any]:
+    identity = bundle.engine.identity()
+    return [identity.get(name) for name in _THE_AGENT]
+
+
+def _unsent_difference(one: Bundle, other: Bundle) -> str | None:
+    if one.prompt != other.prompt and not _is_given_prompt(one):
+        return "prompt"
+    if [tool.identity() for tool in one.offered_tools] != [tool.identity() for tool in other.offered_tools]:
+        return "tools"
+    return "max_rounds" if one.max_rounds != other.max_rounds else None
+
+
+def _is_given_prompt(bundle: Bundle) -> bool:
+    if isinstance(bundle.engine, Python):
+        from swapgate.engines.python_agent import takes_prompt
+
+        return takes_prompt(bundle.engine)
+    return isinstance(bundle.engine, Http) and bundle.engine.sends_prompt
