@@ -68,10 +68,45 @@ def test_small_talk_finds_nothing(lessons, text):
         ("ёмкость", "ЕМКОСТИ"),
         ("refunds", "refunded"),
         ("readFile", "read"),
+        ("установка", "установить"),
+        ("обновление", "обновить"),
     ],
 )
 def test_word_forms_meet(written, asked):
     assert found(Library({"a.txt": written, "b.txt": "прочее"}, None), asked) == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [
+        # Each shares a word or a stem with small talk.
+        ("Класс описывает объект.", "Что такое класс?"),
+        ("Деление на ноль запрещено.", "Как с делением?"),
+        ("Мы работаем с девяти.", "Когда вы работаете?"),
+        ("A try block catches errors.", "Hi! What does try do?"),
+        ("Товар можно вернуть.", "извините за беспокойство хочу вернуть"),
+        ("Доставка бесплатна.", "Извините, за доставку берёте?"),
+        # A small corpus knows few of a message's words.
+        ("Товар можно вернуть за 14 дней.", "Я купила на прошлой неделе куртку, она не подошла, хочу её вернуть"),
+        ("Refunds take five days.", "My husband bought a drill on Monday and it broke, is a refund possible?"),
+    ],
+)
+def test_a_question_is_not_taken_for_small_talk(written, asked):
+    assert found(Library({"a.txt": written, "b.txt": "прочее"}, None), asked) == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Спасибо за быстрый ответ!", "Хороших выходных", "Я вернусь через час", "Have a good weekend", "Let me check"],
+)
+def test_small_talk_that_shares_words_with_the_documents_finds_nothing(text):
+    corpus = {"a.txt": "Быстрый ответ через час. В выходные вернуть нельзя.", "b.txt": "Check it on the weekend."}
+    assert found(Library(corpus, None), text) == []
+
+
+def test_the_best_of_many_matches_is_found():
+    corpus = {f"{n}.md": f"Part {n} mentions delivery among other long and varied matters." for n in range(4000)}
+    assert found(Library(corpus | {"z.md": "# Delivery\nOur terms."}, None), "delivery")[0] == "z.md"
 
 
 def test_common_words_are_found_in_a_large_corpus_by_a_user_who_sees_little():

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from posixpath import splitext
+from functools import cache, lru_cache
 from typing import Any
 
 
@@ -13,16 +13,26 @@ def visibility(context: Mapping[str, Any]) -> Callable[[str], bool]:
         return lambda name: True
     given = context["documents"]
     items = given if isinstance(given, list | tuple | set | frozenset) else [given]
-    names = {unicodedata.normalize("NFC", item) for item in items if isinstance(item, str)}
+    return _opened_by(frozenset(unicodedata.normalize("NFC", item) for item in items if isinstance(item, str)))
+
+
+@lru_cache(maxsize=32)
+def _opened_by(names: frozenset[str]) -> Callable[[str], bool]:
+    """Remembered, since a search may ask about every document, and many users have the same rights."""
     patterns = [
         # A bracket is a letter of a name, as in `[id].mdx`.
         (f"{name}**" if name.endswith("/") else name).replace("[", "[[]").split("/")
         for name in names
         if "*" in name or "?" in name or name.endswith("/")
     ]
-    return lambda name: (
-        name in names or splitext(name)[0] in names or any(_fits(name.split("/"), pattern) for pattern in patterns)
-    )
+
+    @cache
+    def is_open(name: str) -> bool:
+        if name in names or name.rpartition(".")[0] in names:
+            return True
+        return bool(patterns) and any(_fits(name.split("/"), pattern) for pattern in patterns)
+
+    return is_open
 
 
 def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:

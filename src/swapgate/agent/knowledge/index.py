@@ -1,22 +1,21 @@
-"""Searching fragments. SQLite finds candidates by a query's rarest terms, and all its terms then rank them."""
+"""Searching fragments by BM25. Each term's best fragments are the candidates, and all the terms then rank them."""
 
 import math
-import sqlite3
-import threading
-import weakref
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from itertools import islice
+import unicodedata
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import compress, islice
 
-from swapgate.agent.knowledge.words import SMALL_TALK, Terms
+from swapgate.agent.knowledge.small_talk import subject_of
+from swapgate.agent.knowledge.words import Terms
 from swapgate.core.turn import Source
 
 # A question opens or closes a long message. What lies between is pasted.
 _QUERY_END_CHARS = 1000
 _MOST_TERMS = 24
-# How many matches SQLite may have to score, which is what a search's time depends on.
-_MOST_MATCHES = 800
+# How many matches are added up, which is what a search's time depends on.
+_MOST_MATCHES = 3000
 _CANDIDATES = 30
 _TITLE_WEIGHT = 3
 # A page about workspaces beats a heading "workspaces" on a page about something else.
@@ -35,81 +34,81 @@ class Index:
     def __init__(self, fragments: Sequence[Source], subjects: Mapping[str, str]) -> None:
         self._fragments = fragments
         terms = Terms()
-        self._subjects = {document: f" {terms.of(subject)} " for document, subject in subjects.items()}
-        self._rows = [
-            (f"{self._subjects[part.document]}{terms.of(part.title)} ", f" {terms.of(part.text)} ")
-            for part in fragments
-        ]
-        self._mean_length = sum(len(body) for _, body in self._rows) / max(len(fragments), 1)
-        self._lock = threading.Lock()
-        self._database = database = sqlite3.connect(":memory:", check_same_thread=False)
-        weakref.finalize(self, database.close)
-        with database:
-            database.execute("CREATE VIRTUAL TABLE fragments USING fts5(title, body, content='', tokenize=ascii)")
-            database.execute("CREATE VIRTUAL TABLE terms USING fts5vocab(fragments, row)")
-            rows = ((number, *row) for number, row in enumerate(self._rows))
-            database.executemany("INSERT INTO fragments(rowid, title, body) VALUES (?, ?, ?)", rows)
-            database.execute("INSERT INTO fragments(fragments) VALUES ('optimize')")
-        self._frequency = Counter(dict(database.execute("SELECT term, doc FROM terms").fetchall()))
+        self._subjects = {document: frozenset(terms.of(subject).split()) for document, subject in subjects.items()}
+        self._titles = [self._subjects[part.document].union(terms.of(part.title).split()) for part in fragments]
+        self._bodies = [f" {terms.of(part.text)} " for part in fragments]
+        self._mean_length = sum(map(len, self._bodies)) / max(len(fragments), 1)
+        self._numbers: defaultdict[str, list[int]] = defaultdict(list)
+        matches: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for number, body in enumerate(self._bodies):
+            self._numbers[fragments[number].document].append(number)
+            counts = dict.fromkeys(self._titles[number], 0) | Counter(body.split())
+            for term, strength in self._strengths(number, counts).items():
+                matches[term][number] = strength
+        # The fragments that hold each term, strongest first, and how strongly.
+        self._matches = {
+            term: (sorted(held, key=held.__getitem__, reverse=True), array("f", sorted(held.values(), reverse=True)))
+            for term, held in matches.items()
+        }
+        # The share of the words on their subject that the documents can be expected to know (Good and Turing).
+        frequencies = list(map(len, matches.values()))
+        self._coverage = 1 - frequencies.count(1) / max(sum(frequencies), 1)
 
     def search(self, query: str, limit: int, visible: Callable[[str], bool], on_subject: bool) -> list[Source]:
         """The best fragments. `on_subject` is for a user's message, which may be about nothing that is here."""
         if len(query) > 2 * _QUERY_END_CHARS:
             query = f"{query[:_QUERY_END_CHARS]} {query[-_QUERY_END_CHARS:]}"
-        terms = dict.fromkeys(Terms().of(query).split())
-        subject = {
-            term for term in terms if not on_subject or not (term in SMALL_TALK or (term.isdigit() and len(term) < 3))
-        }
-        known = sorted(filter(self._frequency.__contains__, terms), key=self._frequency.__getitem__)[:_MOST_TERMS]
-        if subject.isdisjoint(known):
-            return []
-        weights = {term: self._weight(term) for term in terms}
+        query, stems = unicodedata.normalize("NFKC", query), Terms()
+        weights = {term: self._weight(term) for term in stems.of(query).split()}
+        subject = weights.keys() & subject_of(query, stems) if on_subject else weights.keys()
+        known = sorted(filter(self._matches.__contains__, weights), key=weights.__getitem__, reverse=True)[:_MOST_TERMS]
         whole = math.fsum(weights[term] for term in subject)
         scored = []
-        for number in self._candidates([term for term in known if term in subject], limit, cache(visible)):
-            title, body = self._rows[number]
-            about = self._subjects[self._fragments[number].document]
-            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(body) / self._mean_length)
-            score, held, titled = 0.0, [], False
-            for term in known:
-                in_title = f" {term} " in title
-                if count := body.count(f" {term} ") / damping + _TITLE_WEIGHT * in_title:
-                    score += weights[term] * (count / (count + 1) + _SUBJECT_BONUS * (f" {term} " in about))
-                    if term in subject:
-                        held.append(weights[term])
-                        titled |= in_title
-            enough = _ENOUGH_WITH_MORE if titled or len(held) > 1 else _ENOUGH
-            if not on_subject or len(held) >= _ENOUGH_TERMS or sum(held) >= enough * whole:
-                scored.append((-score, number))
+        for number in self._candidates([term for term in known if term in subject], limit, visible):
+            body, title = self._bodies[number], self._titles[number]
+            counts = {term: count for term in known if (count := body.count(f" {term} ")) or term in title}
+            held = [term for term in counts if term in subject]
+            enough = _ENOUGH if len(held) == 1 and title.isdisjoint(held) else _ENOUGH_WITH_MORE
+            if not on_subject or len(held) >= _ENOUGH_TERMS or sum(map(weights.__getitem__, held)) >= enough * whole:
+                strengths = self._strengths(number, counts)
+                scored.append((-sum(weights[term] * strength for term, strength in strengths.items()), number))
         scored.sort()
         return [self._fragments[number] for score, number in scored[:limit] if score <= _TRAILING * scored[0][0]]
 
+    def _strengths(self, number: int, counts: Mapping[str, int]) -> dict[str, float]:
+        """How much a fragment is about each term, given how often its text has it."""
+        title, about = self._titles[number], self._subjects[self._fragments[number].document]
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(self._bodies[number]) / self._mean_length)
+        strengths = {term: count / (count + damping) for term, count in counts.items()}
+        for term in title.intersection(counts):
+            count = counts[term] / damping + _TITLE_WEIGHT
+            strengths[term] = count / (count + 1) + _SUBJECT_BONUS * (term in about)
+        return strengths
+
     def _weight(self, term: str) -> float:
-        """Rarer terms say more. One that is nowhere counts as the rarest."""
-        frequency = max(self._frequency[term], 1)
-        return math.log(1 + (len(self._fragments) - frequency + 0.5) / (frequency + 0.5))
+        """Rarer terms say more. One that is nowhere counts as the rarest, unless most words are nowhere."""
+        frequency, belief = (len(self._matches[term][0]), 1.0) if term in self._matches else (1, self._coverage)
+        return belief * math.log(1 + (len(self._fragments) - frequency + 0.5) / (frequency + 0.5))
 
     def _candidates(self, rarest_first: Sequence[str], limit: int, visible: Callable[[str], bool]) -> list[int]:
-        quoted = [f'"{term}"' for term in rarest_first]
-        matches = 0
-        rare = [term for term in rarest_first if (matches := matches + self._frequency[term]) <= _MOST_MATCHES]
         wanted = max(_CANDIDATES, limit)
-        found = self._matching(" OR ".join(quoted[: len(rare)]), wanted, visible) if rare else []
-        # Common terms are worth their time together, or in a title, and alone only when nothing else is found.
-        if common := quoted[len(rare) : len(rare) + 3]:
-            found += self._matching(f"title: {common[0]} AND {' AND '.join(common)}", wanted, visible)
-            if len(found) < wanted and len(common) > 1:
-                found += self._matching(" AND ".join(common), wanted, visible)
-            if not found:
-                found = self._matching(" OR ".join(common), wanted, visible)
-        return list(dict.fromkeys(found))
+        best = self._best(rarest_first)[:wanted]
+        if all(visible(self._fragments[number].document) for number in best):
+            return best
+        seen = {number for document in filter(visible, self._numbers) for number in self._numbers[document]}
+        return self._best(rarest_first, seen)[:wanted]
 
-    def _matching(self, expression: str, wanted: int, visible: Callable[[str], bool]) -> list[int]:
-        with self._lock:
-            rows = self._database.execute(
-                f"SELECT rowid FROM fragments WHERE fragments MATCH ? ORDER BY bm25(fragments, {_TITLE_WEIGHT}, 1)",
-                (expression,),
-            )
-            found = list(islice((number for (number,) in rows if visible(self._fragments[number].document)), wanted))
-            rows.close()
-        return found
+    def _best(self, rarest_first: Sequence[str], among: Container[int] | None = None) -> list[int]:
+        """The terms share the matches alike, and what a rare one leaves goes to the commoner."""
+        scores: dict[int, float] = {}
+        left = _MOST_MATCHES
+        for place, term in enumerate(rarest_first):
+            numbers, strengths = self._matches[term]
+            matches: Iterable[tuple[int, float]] = zip(numbers, strengths, strict=True)
+            if among is not None:
+                matches = compress(matches, map(among.__contains__, numbers))
+            weight, share = self._weight(term), min(len(numbers), left // (len(rarest_first) - place))
+            left -= share
+            for number, strength in islice(matches, share):
+                scores[number] = scores.get(number, 0.0) + weight * strength
+        return sorted(scores, key=scores.__getitem__, reverse=True)

@@ -5,9 +5,11 @@ import unicodedata
 
 from Stemmer import Stemmer
 
-_WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"[^\W_]+")
 _CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}")
 _FLEETING_VOWEL = re.compile(r"(?<=\w[^аеиоуыэюя])[ое](?=[кц]$)")
+# What keeps "установка" apart from "установить", and "обновление" from "обновить".
+_NOUN_SUFFIX = re.compile(r"(?<=\w{5}[^аеиоуыэюя])к$|(?<=\w{4}[бвмпф])л$")
 _LONGEST_WORD = 40
 
 _EMPTY_WORDS = frozenset(
@@ -26,17 +28,10 @@ _EMPTY_WORDS = frozenset(
     don explain tell want need
     """.split()
 )
-_COURTESIES = """
-    спасибо спс благодарю благодарность привет приветик здравствуй здравствуйте добрый доброе доброй день утро вечер
-    ночи пока свидания встречи завтра сегодня ок окей ага угу ладно хорошо отлично супер класс круто здорово ура ясно
-    понятно понял поняла понимаю большое огромное извини извините прости простите дела помог помогло помоги помощь
-    получилось работает заработало попробую вопрос задать давай продолжим дальше удачи готово верно точно согласен
-    thanks thank thx hi hello hey bye goodbye good morning afternoon evening night ok okay yes yeah sure great cool
-    nice fine perfect awesome lot much sorry see later got understood helped help helpful works worked now question
-    ask all right sense makes never mind try again one more thing wait second minute moment best bad wrong really
-    well think know let go going back done today tomorrow day time up else anything nothing something still
-    подожди секунду минуту момент пару снова опять наконец знаю думаю кажется просто совсем немного скоро позже
-"""
+
+
+def folded(text: str) -> str:
+    return text.lower().replace("ё", "е")
 
 
 class Terms(dict[str, str]):
@@ -50,7 +45,7 @@ class Terms(dict[str, str]):
         return " ".join(filter(None, map(self.__getitem__, unicodedata.normalize("NFKC", text).split())))
 
     def __missing__(self, token: str) -> str:
-        words = _WORD.findall(token)
+        words = WORD.findall(token)
         if words == [token]:
             # `readFile` is found by its own name, and by "read a file".
             parts = _CAMEL_PART.findall(token)
@@ -61,16 +56,15 @@ class Terms(dict[str, str]):
         return terms
 
     def _stem(self, word: str) -> str:
-        word = word.lower().replace("ё", "е")
+        word = folded(word)
         if word in _EMPTY_WORDS or len(word) > _LONGEST_WORD:
             return ""
         if word.isascii():
             return str(self._english.stemWord(word))
         # One pass leaves "каналы" as "канал" but cuts "канал" to "кана", and keeps "ошибок" apart from "ошибки".
-        while (shorter := self._russian.stemWord(word)) != word and len(shorter) > 2:
+        while (shorter := self._shortened(word)) != word and len(shorter) > 2:
             word = shorter
-        return _FLEETING_VOWEL.sub("", word)
+        return word
 
-
-# These may add to a match, and never make one.
-SMALL_TALK = frozenset(Terms().of(_COURTESIES).split())
+    def _shortened(self, word: str) -> str:
+        return _NOUN_SUFFIX.sub("", _FLEETING_VOWEL.sub("", self._russian.stemWord(word)))
