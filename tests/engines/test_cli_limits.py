@@ -3,12 +3,14 @@
 import asyncio
 import subprocess
 
+import aiohttp
 import pytest
 
 import swapgate
 from swapgate.agent.agent import Agent, Ask
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import load_bundle
+from swapgate.core.spec.tool import Tool
 from swapgate.engines.pool import EnginePool
 
 
@@ -127,3 +129,14 @@ async def test_the_program_gets_the_bundles_key_and_no_other(project, monkeypatc
     given = (project.folder / "env.txt").read_text()
     assert "from-the-bundle" in given and "from-the-shell" not in given
     assert "from-the-bundle" not in repr(turn)
+
+
+async def test_the_tools_are_served_only_with_the_turns_token():
+    from swapgate.engines.mcp_server import serving
+
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    async with serving([Tool("look")], None) as (url, token), aiohttp.ClientSession() as client:
+        for offered, status in (("", 401), ("Bearer another", 401), (f"Bearer {token}", 200)):
+            headers = {"Authorization": offered, "Accept": "application/json, text/event-stream"}
+            async with client.post(url, json=listing, headers=headers) as reply:
+                assert (reply.status, "look" in await reply.text()) == (status, status == 200)
