@@ -269,3 +269,28 @@ async def test_no_write_runs_unless_it_can_be_recorded(project, emulator, live_o
     with pytest.raises(StoreUnavailable):
         await live.answer(agent, Ask("refund it"), conversation="c")
     assert "cannot be recorded" in sent(server)[-1] and not (project.folder / "refunds").exists()
+
+
+def test_a_long_history_that_is_kept_in_memory_follows_the_store(project, emulator):
+    def begin(word):
+        said = [{"role": role, "content": f"{word} {n}"} for n in range(80) for role in ("user", "assistant")]
+        import_conversation(project.write("said.json", said), id="c")
+
+    def sent():
+        return [message["content"] for message in server.requests[-1].body["messages"]]
+
+    server = emulator({"say": "yes"})
+    bundle = project.bundle("a", server, history_tokens=600)
+    begin("old")
+    with Conversation(bundle, "c") as talk:
+        for n in range(20):
+            talk.send(f"here {n}")
+        with Conversation(bundle, "c") as elsewhere:
+            elsewhere.send("there")
+        trimmed = talk.send("last").trimmed
+        earlier = [f"old {n}" for n in range(80)] + [f"here {n}" for n in range(20)]
+        assert trimmed and sent()[::2] == [*earlier, "there", "last"][trimmed:]
+        delete_conversation("c")
+        begin("new")
+        talk.send("again")
+        assert all(text.startswith("new") for text in sent()[:-1]) and len(sent()) > 64

@@ -1,17 +1,37 @@
 """A conversation's turns as the messages of its next request."""
 
+import asyncio
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 
 from swapgate.agent.writes import steps_taken
 from swapgate.core.turn import Message, Session, Turn
+from swapgate.store.conversations import Recent, read_recent
+from swapgate.store.database import Store
 from swapgate.store.turns import LiveTurn, Progress
 
 _BYTES_A_TOKEN = 4
 _TOKENS_A_MESSAGE = 4
 # History is cut a quarter of the budget at a time, so that its start, and the provider's cache, last many turns.
 _CUTS_IN_A_BUDGET = 4
+_LONG_TURNS = 32
+_HISTORIES_KEPT = 64
+
+
+class Told(NamedTuple):
+    """A turn as later ones are told of it, and its place among the conversation's tokens."""
+
+    start: int
+    end: int
+    messages: tuple[Message, ...]
+
+
+def spoken_in(turns: Iterable[Told]) -> tuple[Message, ...]:
+    return tuple([message for told in turns for message in told.messages])
 
 
 def messages_of(turns: Iterable[LiveTurn]) -> tuple[Message, ...]:
@@ -32,15 +52,37 @@ def tokens_of(record: LiveTurn) -> int:
     return size
 
 
-def within(turns: Sequence[LiveTurn], budget: int) -> Sequence[LiveTurn]:
+def within(turns: Sequence[Told], budget: int) -> Sequence[Told]:
     """The latest whole turns that fit a budget of tokens."""
     if not turns:
         return turns
-    ends = [record.progress.tokens for record in turns if record.progress]
-    starts = [ends[0] - tokens_of(turns[0]), *ends[:-1]]
-    excess, step = ends[-1] - budget, max(1, budget // _CUTS_IN_A_BUDGET)
-    cut = max(excess, min(-(-excess // step) * step, starts[-1]))
-    return [record for record, start in zip(turns, starts, strict=True) if start >= cut]
+    excess, step = turns[-1].end - budget, max(1, budget // _CUTS_IN_A_BUDGET)
+    cut = max(excess, min(-(-excess // step) * step, turns[-1].start))
+    return turns[bisect_left(turns, cut, key=attrgetter("start")) :]
+
+
+class Histories:
+    """Keeps the long histories that were last used, so that a turn reads only what was added since."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[tuple[str, int], tuple[str | None, list[Told]]] = {}
+
+    async def read(self, conversation: str, budget: int) -> tuple[Recent, Sequence[Told]]:
+        """Call this while holding the conversation: its stored turns can then no longer change."""
+        known_id, turns = self._known.pop((conversation, budget), (None, []))
+        recent = await asyncio.to_thread(read_recent, self._store, conversation, budget, known_id)
+        turns = turns if recent.follows_known else []
+        for record in recent.turns:
+            assert record.progress
+            start = turns[-1].end if turns else record.progress.tokens - tokens_of(record)
+            turns.append(Told(start, record.progress.tokens, _messages(record)))
+        del turns[: bisect_right(turns, recent.progress.tokens - budget, key=attrgetter("end"))]
+        if len(turns) >= _LONG_TURNS:
+            self._known[conversation, budget] = recent.latest_id, turns
+            if len(self._known) > _HISTORIES_KEPT:
+                del self._known[next(iter(self._known))]
+        return recent, within(turns, budget)
 
 
 def following(before: Progress, record: LiveTurn) -> LiveTurn:

@@ -13,12 +13,12 @@ import msgspec
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.chain import joined
 from swapgate.agent.effects import Effects, Invocation, Outcome
-from swapgate.agent.history import following, messages_of, tokens_of, within
+from swapgate.agent.history import Histories, following, messages_of, spoken_in, within
 from swapgate.agent.writes import UNKNOWN_OUTCOME
 from swapgate.core.errors import BadInput
 from swapgate.core.failure import Failure
 from swapgate.core.turn import Message, ToolUse, Turn
-from swapgate.store.conversations import Recent, notes_of, read_recent, set_notes, turns_given_to
+from swapgate.store.conversations import notes_of, set_notes, turns_given_to
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.documents import put_document
 from swapgate.store.outages import read_outages, save_outages
@@ -39,6 +39,7 @@ class LiveTurns:
         self.store = store
         self._served = served
         self.queue = ConversationQueue(store)
+        self._histories = Histories(store)
         self._documents: WeakKeyDictionary[Agent, str] = WeakKeyDictionary()
 
     async def __aenter__(self) -> Self:
@@ -70,9 +71,8 @@ class LiveTurns:
         else:
             async with self.queue.hold(verified_id(conversation)):
                 document = self._documents.get(agent) or await self.prepare(agent)
-                recent = await asyncio.to_thread(read_recent, self.store, conversation, agent.bundle.history_tokens)
                 begun = self._record(agent, document, ask, turn_id or new_turn_id(), Turn(), conversation)
-                record = await self._continue(agent, ask, begun, recent)
+                record = await self._continue(agent, ask, begun, conversation)
         if agent.chain.breaker.changed:
             await self._save_outages(agent)
         return record
@@ -95,9 +95,9 @@ class LiveTurns:
         async with self.queue.hold(verified_id(conversation)):
             await asyncio.to_thread(set_notes, self.store, conversation, ())
 
-    async def _continue(self, agent: Agent, ask: Ask, begun: LiveTurn, recent: Recent) -> LiveTurn:
+    async def _continue(self, agent: Agent, ask: Ask, begun: LiveTurn, conversation: str) -> LiveTurn:
+        recent, given = await self._histories.read(conversation, agent.bundle.history_tokens)
         progress, notes = recent.progress, (*recent.notes, *ask.notes)
-        given = within(recent.turns, agent.bundle.history_tokens)
 
         def record_of(turn: Turn) -> LiveTurn:
             trimmed = progress.kept - len(given)
@@ -106,11 +106,11 @@ class LiveTurns:
         journal = _Journal(self.store, ask.effects or agent.live_effects, record_of)
         first_turn = not progress.answered if ask.first_turn is None else ask.first_turn
         ask = replace(ask, effects=journal, sessions=progress.sessions, first_turn=first_turn, notes=notes)
-        turn = await agent.answer(replace(ask, history=(history := messages_of(given))))
+        turn = await agent.answer(replace(ask, history=(history := spoken_in(given))))
         # A model whose window is smaller than the budget would refuse this conversation for ever.
         while given and _too_long(turn) and not any(engine.has_real_effects for engine in agent.bundle.engines):
-            given = within(given, sum(map(tokens_of, given)) // 2)
-            turn = joined(turn, await agent.answer(replace(ask, history=(history := messages_of(given)), sessions=())))
+            given = within(given, (given[-1].end - given[0].start) // 2)
+            turn = joined(turn, await agent.answer(replace(ask, history=(history := spoken_in(given)), sessions=())))
         record = record_of(journal.completed(turn))
         await _to_the_end(journal.save(record) if journal.uses else save_turn(self.store, record))
         return msgspec.structs.replace(record, history=history)

@@ -1,6 +1,7 @@
 """Anthropic's Messages format, with prompt caching on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -103,7 +104,8 @@ class MessagesCodec(Codec):
         offered: list[Block] = [
             described(tool) | {"input_schema": {"type": "object"} | tool.parameters} for tool in tools
         ]
-        turns = _turns(spoken, _prefixes(prompt, messages, tools))
+        signed = any(message.opaque for message in spoken)
+        turns = _turns(spoken, _prefixes(prompt, messages, tools) if signed else repeat(""))
         if "cache_control" not in self.spec.params:
             # One mark after what every conversation shares, and one for this conversation's next request.
             for blocks in filter(None, (system or offered, turns[-1]["content"] if turns else [])):
@@ -189,7 +191,7 @@ def _prefixes(prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -
     return prefixes
 
 
-def _turns(messages: Sequence[Message], prefixes: Sequence[str]) -> list[dict[str, Any]]:
+def _turns(messages: Sequence[Message], prefixes: Iterable[str]) -> list[dict[str, Any]]:
     turns: list[dict[str, Any]] = []
     for message, prefix in zip(messages, prefixes, strict=False):
         role = "assistant" if message.role == "assistant" else "user"
@@ -204,6 +206,8 @@ def _blocks(message: Message, prefix: str) -> list[Block]:
     if message.role == "tool":
         error = {"is_error": True} if message.is_error else {}
         return [{"type": "tool_result", "tool_use_id": message.tool_request_id, "content": said, **error}]
+    if not (message.opaque or message.tool_requests):
+        return [{"type": "text", "text": said}]
     kept = message.opaque.data if message.opaque else None
     if kept and kept["seal"] == digest([prefix, message.content, message.tool_requests, kept["blocks"]]):
         return list(kept["blocks"])

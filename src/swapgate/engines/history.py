@@ -28,6 +28,8 @@ def adapted(messages: Sequence[Message], manners: Manners, owner: str) -> list[M
 
     New ids depend only on what came before, so a provider's cache of the history stays good as it grows.
     """
+    if all(map(_is_plain, messages)):
+        return list(messages)
     result: list[Message] = []
     taken: set[str] = set()
     opening = True
@@ -56,6 +58,11 @@ def opening_instructions(prompt: str, messages: Sequence[Message]) -> tuple[list
     """The prompt with the `system` messages of an adapted history, and the other messages."""
     texts = [prompt, *(message.content for message in messages if message.role == "system")]
     return [text for text in texts if text.strip()], [message for message in messages if message.role != "system"]
+
+
+def _is_plain(message: Message) -> bool:
+    spoken = message.role == "user" or (message.role == "assistant" and bool(message.content.strip()))
+    return spoken and not (message.tool_requests or message.opaque)
 
 
 def _with_results(messages: Sequence[Message]) -> list[tuple[Message, list[Message]]]:

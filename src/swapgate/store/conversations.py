@@ -42,6 +42,9 @@ class Recent(NamedTuple):
     progress: Progress
     turns: list[LiveTurn]
     notes: tuple[str, ...]
+    latest_id: str | None
+    # Whether `turns` go on from the turn that the reader already knew.
+    follows_known: bool
 
 
 class Listed(Record, frozen=True):
@@ -50,19 +53,21 @@ class Listed(Record, frozen=True):
     last_at: float
 
 
-def read_recent(store: Store, name: str, tokens: int) -> Recent:
-    """The latest turns, back to the first that begins more than `tokens` from the end."""
-    progress: Progress | None = None
+def read_recent(store: Store, name: str, tokens: int, known_id: str | None) -> Recent:
+    """The latest turns, back to a known one, or to the first that begins more than `tokens` from the end."""
+    progress, latest_id, follows_known = Progress(), None, False
     turns: list[LiveTurn] = []
     with store.read() as connection:
         for record in _backwards(connection, name, _PAST_THE_END):
             assert record.progress
-            progress = progress or record.progress
-            if record.progress.tokens <= progress.tokens - tokens:
+            if latest_id is None:
+                progress, latest_id = record.progress, record.id
+            follows_known = record.id == known_id
+            if follows_known or record.progress.tokens <= progress.tokens - tokens:
                 break
             if record.kept:
                 turns.append(record)
-        return Recent(progress or Progress(), turns[::-1], _notes(connection, name))
+        return Recent(progress, turns[::-1], _notes(connection, name), latest_id, follows_known)
 
 
 def turns_given_to(store: Store, record: LiveTurn) -> list[LiveTurn]:
