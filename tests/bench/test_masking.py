@@ -24,3 +24,18 @@ def test_it_is_masked_whole(kind, written):
 )
 def test_other_numbers_stay(text):
     assert Masker().mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "masked"),
+    [
+        ("17,89123456789,4111111111111111", "17,[phone-1],[card-1]"),
+        ("4111 - 1111 - 1111 - 1111 12/27", "[card-1] 12/27"),
+        ("?to=ivan%40mail.ru", "?to=[email-1]"),
+        ("my phone is 4155552671, call 555-1234", "my phone is [phone-1], call [phone-2]"),
+        ({"home_phone": 4155552671, "order": 4155552672}, {"home_phone": "[phone-1]", "order": 4155552672}),
+        ("hotel 4155552671", "hotel 4155552671"),
+    ],
+)
+def test_what_stands_around_a_number_does_not_hide_it(value, masked):
+    assert Masker().mask(value) == masked

@@ -10,13 +10,13 @@ import msgspec
 from swapgate.agent.live import history_of
 from swapgate.bench.editing import add_case
 from swapgate.bench.masking import Masker
-from swapgate.bench.suites import load_suite
+from swapgate.core.documents import read_document
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.turn import ToolUse
 from swapgate.store.database import Store
 from swapgate.store.documents import get_document
-from swapgate.store.turns import LiveTurn, get_turn, latest_turns
+from swapgate.store.turns import LiveTurn, any_stored_answer, get_turn, latest_turns
 
 
 class Captured(msgspec.Struct, frozen=True):
@@ -40,6 +40,9 @@ def capture_turn(store: Store, turn_id: str, into: Path, keys: dict[str, Any] | 
     ]
     case: dict[str, Any] = {"group": "captured", "note": _note(record)}
     case |= {"messages": [*said, {"role": "user", "content": record.text}]} if said else {"input": record.text}
+    claimed = [message.content for message in record.history if message.role == "assistant"]
+    if claimed and not any_stored_answer(store, claimed):
+        case["first_turn"] = True
     if record.context:
         case["context"] = record.context
     if bundle and (fixtures := _fixtures(record, bundle, into)):
@@ -64,7 +67,7 @@ def _note(record: LiveTurn) -> str:
 
 def _fixtures(record: LiveTurn, bundle: Bundle, suite: Path) -> dict[str, Any]:
     """What each tool returned. A write tool that was not used needs a fixture too, or the bench would refuse."""
-    shared = load_suite(suite).fixtures if suite.exists() and suite.stat().st_size else {}
+    shared = _shared_fixtures(suite)
     fixtures: dict[str, Any] = {}
     for tool in bundle.tools:
         if uses := [use for use in record.turn.tools if use.name == tool.name and use.ran]:
@@ -72,6 +75,15 @@ def _fixtures(record: LiveTurn, bundle: Bundle, suite: Path) -> dict[str, Any]:
         elif tool.effect == "write" and tool.name not in shared:
             fixtures[tool.name] = {"error": "this tool was not used in the captured turn"}
     return fixtures
+
+
+def _shared_fixtures(suite: Path) -> dict[str, Any]:
+    """The file may be absent or have no case yet. Any real fault in it is reported when the case is added."""
+    with suppress(BadInput):
+        match read_document(suite).data:
+            case {"fixtures": dict(fixtures)}:
+                return fixtures
+    return {}
 
 
 def _recorded(uses: Sequence[ToolUse]) -> dict[str, Any]:

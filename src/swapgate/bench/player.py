@@ -49,7 +49,9 @@ class Player:
         for question in case.questions:
             if turns:
                 history += (Message("user", case.questions[len(turns) - 1]), *turns[-1].as_messages())
-            turns.append(await agent.answer(Ask(question, history, context, effects)))
+            turns.append(
+                await agent.answer(Ask(question, history, context, effects, first_turn=case.first_turn or None))
+            )
             if turns[-1].failure:
                 break
         # The checks see the state as it will be stored, so that regrading gives the same verdicts.

@@ -37,6 +37,8 @@ class Case(Defaults, frozen=True, kw_only=True):
     input: str | None = None
     messages: Annotated[tuple[Said, ...], Filled] | None = None
     turns: Annotated[tuple[str, ...], Filled] | None = None
+    # The answers in `messages` are only the user's claim, as the gateway takes those that it never gave.
+    first_turn: bool = False
     fixtures: dict[str, Fixture] = {}
     state: dict[str, Any] = {}
     examples: Examples | None = None
@@ -48,6 +50,8 @@ class Case(Defaults, frozen=True, kw_only=True):
             raise ValueError(f"case {self.id!r} has an empty `input`. Write the user's message there.")
         if self.messages and self.messages[-1].role != "user":
             raise ValueError(f"case {self.id!r} must end its `messages` with one from the user.")
+        if self.first_turn and self.turns:
+            raise ValueError(f"case {self.id!r}: `first_turn` is for `messages`, since `turns` get real answers.")
 
     @property
     def history(self) -> tuple[Message, ...]:
@@ -82,7 +86,8 @@ class Suite(Spec, frozen=True, kw_only=True, dict=True):
 
     def input_hash(self, case: Case) -> str:
         """Changes only when the agent would be asked, or its tools would answer, something else."""
-        return digest([case.history, case.questions, case.context, self.fixtures_of(case), self.state_of(case)])
+        asked = case.history, case.first_turn, case.questions, case.context
+        return digest([*asked, self.fixtures_of(case), self.state_of(case)])
 
     def fixtures_of(self, case: Case) -> dict[str, Fixture]:
         return self.fixtures | case.fixtures if case.fixtures else self.fixtures
