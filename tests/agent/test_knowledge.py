@@ -140,6 +140,11 @@ def test_markdown_keeps_indented_code_and_an_unclosed_fence():
     assert "<b>code</b>" in text and "<i>more</i>" in text
 
 
+def test_markdown_with_components_loses_their_imports():
+    text = "import { InfoCard } from '@site/ui';\n\n<InfoCard>Tip</InfoCard>\n\n```js\nimport a from 'a'\n```"
+    assert only("a.md", text).text == "Tip\n\n```js\nimport a from 'a'\n```"
+
+
 def test_text_between_two_rules_is_not_front_matter():
     fragments, *_ = cut_corpus({"a.md": "---\nJust a paragraph.\n\n---\nMore."}, None)
     assert "Just a paragraph." in fragments[0].text

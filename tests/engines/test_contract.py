@@ -202,3 +202,33 @@ async def test_the_deadline_ends_a_silent_turn(start, harness):
     agent = await start({"fault": "hang"}, timeout_s=harness.short_timeout_s)
     turn, _ = await asyncio.wait_for(ask(agent), 60)
     assert (turn.failure.kind, turn.answer, turn.cost) == ("timeout", "", None)
+
+
+GUARD = {"checks": {"forbid": ["SECRET"]}, "safe_reply": "Let us try again."}
+
+
+async def test_under_a_guard_it_is_told_why_and_only_the_passing_answer_is_sent(start):
+    reminders = {"placement": "developer", "rules": [{"text": "BE BRIEF"}]}
+    rules = {"when": {"history": "^(?=.*BE BRIEF)(?=.*held back)"}, "say": "fine"}, {"say": "the SECRET"}
+    turn, pieces = await ask(await start(*rules, guard=GUARD, reminders=reminders), stream=True)
+    assert (turn.failure, turn.answer, pieces, turn.session) == (None, "fine", ["fine"], None)
+    assert [held.answer for held in turn.interventions] == ["the SECRET"]
+
+
+async def test_under_a_guard_a_remark_beside_a_tool_call_is_held_too(start):
+    agent = await start(
+        {"when": {"after": "lookup"}, "say": "It is in Tver."},
+        {"call": [call("a")], "say": "the SECRET"},
+        guard=GUARD | {"retries": 0},
+        tools=[LOOKUP],
+    )
+    turn, pieces = await ask(agent, stream=True)
+    assert [use.ok for use in turn.tools] == [True]
+    assert pieces == [turn.answer]
+    assert "SECRET" not in repr(turn.as_messages())
+
+
+async def test_a_tool_does_not_run_before_what_it_requires(start):
+    tools = [LOOKUP | {"require": ["approve"]}, LOOKUP | {"name": "approve"}]
+    turn, _ = await ask(await start({"when": {"after": "lookup"}, "say": "no"}, {"call": [call("a")]}, tools=tools))
+    assert [(use.name, use.ran) for use in turn.tools] == [("lookup", False)]

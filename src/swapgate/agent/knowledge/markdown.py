@@ -26,8 +26,10 @@ _SCRIPTING = (
     r"|^(?:import\s+(?:[{*\"']|\w+(?:,|\s+from\s))|export\s+(?:const|let|default|function|\{))"
     r".*(?:\n[^\n#<].*)*"
 )
+# Some site generators read components in plain Markdown too.
+_IMPORT = r"""^import [\w{}, *]{1,300} from ["'][^"'\n]++["'];?$"""
 # Indentation makes code in Markdown, and only layout in MDX.
-_MARKDOWN = re.compile(rf"(?P<code>{_CODE}|(?<=\n\n)(?:(?: {{4}}|\t).*\n?)++)|{_UNSEEN}|{_TAG}", re.MULTILINE)
+_MARKDOWN = re.compile(rf"(?P<code>{_CODE}|(?<=\n\n)(?:(?: {{4}}|\t).*\n?)++)|{_UNSEEN}|{_IMPORT}|{_TAG}", re.MULTILINE)
 _MDX = re.compile(rf"(?P<code>{_CODE})|{_UNSEEN}|{_SCRIPTING}|{_TAG}", re.MULTILINE)
 _ATTRIBUTE = re.compile(rf"(?<![\w-])([\w-]++)=({_QUOTED}|{_BRACES})")
 _STRING = re.compile(rf"{_QUOTED}|`[^`]*+`")
