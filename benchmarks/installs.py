@@ -28,7 +28,8 @@ def bin_of(tool: str) -> Path:
         return home / "node_modules" / ".bin"
     if not (home / "bin" / "pip").exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
-    wanted = PYTHON_PEERS.get(tool) or ["--only-binary", ":all:", "--constraint", ROOT / "constraints.txt", ROOT]
+    ours = ["--only-binary", ":all:", "--constraint", ROOT / "constraints.txt", ROOT, *tool.split("+")[1:]]
+    wanted = PYTHON_PEERS.get(tool, ours)
     subprocess.run([home / "bin" / "pip", "install", "--quiet", *wanted], check=True, stdout=sys.stderr)
     return home / "bin"
 

@@ -13,7 +13,7 @@ PEERS = ("pydantic-evals", "promptfoo", "inspect")
 FLOOR = "bare aiohttp"
 
 
-def command(tool: str, base_url: str) -> list:
+def command(tool: str, base_url: str, mode: str) -> list:
     match tool:
         case "swapgate":
             return [bin_of(tool) / tool, "run", "suite.yaml", "bundle.yaml", "--concurrency", IN_FLIGHT]
@@ -21,28 +21,33 @@ def command(tool: str, base_url: str) -> list:
             return [bin_of(tool) / tool, "eval", "--no-cache", "--no-table", "--no-progress-bar", "-j", IN_FLIGHT]
         case "bare aiohttp":
             return [bin_of("swapgate") / "python", PROGRAMS / "bare_loop.py", base_url, IN_FLIGHT]
-    return [bin_of(tool) / "python", PROGRAMS / f"with_{tool.replace('-', '_')}.py", base_url, IN_FLIGHT]
+    return [bin_of(tool) / "python", PROGRAMS / f"with_{tool.replace('-', '_')}.py", base_url, IN_FLIGHT, mode]
 
 
-def run_once(tool: str, server: ModelServer, trials: int) -> Timing:
+def run_once(tool: str, server: ModelServer, trials: int, mode: str) -> Timing:
     with tempfile.TemporaryDirectory() as name:
         folder, before = Path(name), server.served
-        workloads.write_bundle(folder, server.base_url)
-        workloads.write_suite(folder, trials)
+        if mode == "tools":
+            workloads.write_tool_workload(folder, server.base_url, trials)
+        else:
+            workloads.write_bundle(
+                folder, server.base_url, engine={"params": {"stream": True} if mode == "stream" else {}}
+            )
+            workloads.write_suite(folder, trials)
         workloads.write_for_peers(folder, server.base_url, trials)
-        timing = timed(command(tool, server.base_url), folder)
-    if server.served - before != trials:
+        timing = timed(command(tool, server.base_url, mode), folder)
+    if server.served - before != trials * (2 if mode == "tools" else 1):
         raise SystemExit(f"{tool} made {server.served - before} requests for {trials} trials")
     return timing
 
 
-def race(tools: list[str], server: ModelServer, trials: int, repeats: int) -> dict[str, Timing]:
+def race(tools: list[str], server: ModelServer, trials: int, repeats: int, mode: str = "plain") -> dict[str, Timing]:
     """The tools take turns, so that a busy moment falls on all. One that takes over 30 s is timed once."""
     timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
     for _ in range(repeats):
         for tool, earlier in timings.items():
             if not earlier or earlier[0].wall_s < 30:
-                earlier.append(run_once(tool, server, trials))
+                earlier.append(run_once(tool, server, trials, mode))
     return {tool: median(taken) for tool, taken in timings.items()}
 
 
@@ -56,16 +61,21 @@ def main(peers: tuple[str, ...] = PEERS) -> None:
     tools = ["swapgate", *peers, FLOOR]
     with model_server() as server:
         one, many = race(tools, server, 1, repeats=5), race(tools, server, MANY, repeats=3)
+        in_python = [tool for tool in tools if tool not in ("promptfoo", FLOOR)]
+        looped, streamed = (race(in_python, server, SLOW, 1, mode) for mode in ("tools", "stream"))
     with model_server(LATENCY_MS) as server:
         slow = race(tools, server, SLOW, repeats=1)
     seconds = {
         f"{MANY:,} trials": {tool: many[tool].wall_s for tool in tools},
         f"{SLOW:,} trials at {LATENCY_MS} ms": {tool: slow[tool].wall_s for tool in tools},
+        f"{SLOW:,} tool loops": {tool: timing.wall_s for tool, timing in looped.items()},
+        f"{SLOW:,} streamed trials": {tool: timing.wall_s for tool, timing in streamed.items()},
         "One trial, cold": {tool: one[tool].wall_s for tool in tools},
         "`--help`": {tool: help_time(tool) for tool in tools},
     }
     rows = [
-        [label, *(_beside(times[tool], times["swapgate"], "s") for tool in tools)] for label, times in seconds.items()
+        [label, *(_beside(times.get(tool), times["swapgate"], "s") for tool in tools)]
+        for label, times in seconds.items()
     ]
     cpu_ms = {tool: (many[tool].cpu_s - one[tool].cpu_s) * 1000 / (MANY - 1) for tool in tools}
     rows.append(["CPU a trial", *(_beside(cpu_ms[tool], cpu_ms["swapgate"], "ms") for tool in tools)])

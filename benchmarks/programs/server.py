@@ -1,7 +1,7 @@
 """A model server that costs next to nothing, so that the client is what gets timed: server.py LATENCY_MS
 
-It prints its port. The model's name picks the reply: `plain`, `russian`, `long`, or `tools` (one call, then an answer).
-`GET /count` gives the number of completions served.
+It prints its port. The model's name picks the reply: `plain`, `russian`, `kb10`, `kb100`, or `tools` (one call, then an
+answer). `GET /count` gives the number of completions served.
 """
 
 import asyncio
@@ -16,7 +16,13 @@ RUSSIAN = (
     "Срез хранит указатель на массив, длину и ёмкость. Когда места не хватает, append выделяет новый массив "
     "и копирует элементы, поэтому результат вызова нужно присваивать. Подумай, что вернёт твоя функция. "
 )
-TEXTS = {"plain": ENGLISH * 3, "tools": ENGLISH * 3, "russian": RUSSIAN * 5, "long": ENGLISH * 950}
+TEXTS = {
+    "plain": ENGLISH * 3,
+    "tools": ENGLISH * 3,
+    "russian": RUSSIAN * 5,
+    "kb10": ENGLISH * 95,
+    "kb100": ENGLISH * 950,
+}
 CALL = {"id": "call_1", "type": "function", "function": {"name": "get_order", "arguments": '{"order_id": "A1"}'}}
 USAGE = {"prompt_tokens": 1500, "completion_tokens": 70, "total_tokens": 1570}
 

@@ -1,11 +1,12 @@
-"""The workload in pydantic-evals, on its fastest path, the direct model call: BASE_URL IN_FLIGHT"""
+"""The workload in pydantic-evals, on its fastest path, the direct model call: BASE_URL IN_FLIGHT MODE"""
 
 import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic_ai.direct import model_request
+from pydantic_ai import Agent
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -13,8 +14,11 @@ from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Contains, Evaluator
 from pydantic_evals.reporting import EvaluationReportAdapter
 
+MODE = sys.argv[3]
 PROMPT = Path("prompt.md").read_text()
-MODEL = OpenAIChatModel("plain", provider=OpenAIProvider(base_url=sys.argv[1], api_key="made-up-key"))
+MODEL = OpenAIChatModel(
+    "tools" if MODE == "tools" else "plain", provider=OpenAIProvider(base_url=sys.argv[1], api_key="made-up-key")
+)
 
 
 @dataclass
@@ -29,9 +33,23 @@ class Short(Evaluator):
         return len(ctx.output) <= 700
 
 
+def get_order(order_id: str) -> str:
+    return f"{order_id} has shipped"
+
+
+AGENT = Agent(MODEL, system_prompt=PROMPT, tools=[get_order]) if MODE == "tools" else None
+
+
 async def answer(question):
-    reply = await model_request(MODEL, [ModelRequest(parts=[SystemPromptPart(PROMPT), UserPromptPart(question)])])
-    return reply.parts[0].content
+    if AGENT:
+        return (await AGENT.run(question)).output
+    messages = [ModelRequest(parts=[SystemPromptPart(PROMPT), UserPromptPart(question)])]
+    if MODE == "plain":
+        return (await model_request(MODEL, messages)).parts[0].content
+    async with model_request_stream(MODEL, messages) as stream:
+        async for _ in stream:
+            pass
+    return stream.get().parts[0].content
 
 
 questions = json.loads(Path("questions.json").read_text())
