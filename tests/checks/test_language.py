@@ -43,6 +43,9 @@ def test_each_language_passes_as_itself_alone(written_in):
         "Смотри https://go.dev/doc/this-is-the-page и `the value of it`.",
         "Типы:\n- map\n- slice\n- struct\n- interface\n- channel",
         '{"the answer": "Срез ссылается на массив", "is it right": true}',
+        "Запушь коммит, заребейзь ветку и смерджи пулреквест в мастер.",
+        "Горутина лочит мьютекс, т. е. хендлер не анлочит его до конца запроса.",
+        "По-украински город называется Київ, а река в нём зовётся Дніпро.",
         "Шести: три буквы по два байта.",
         *["Да.", "OK", "42", "nil", "Docker Compose", "go mod tidy", "👍", "```go\nx := 1\n```"],
     ],
@@ -62,6 +65,8 @@ def test_russian_or_too_short_to_judge(answer):
         "The map is nil, so create it.\n```go\n// создаём словарь перед записью в него\n```",
         '{"answer": "The map is nil, so you have to create it"}',
         "Ні, це не її помилка.",
+        "Това е грешка, защото картата не е готова за запис.",
+        "Помилка виникає тому, що словник не створено.",
         "这是一个空映射。",
     ],
 )

@@ -138,6 +138,7 @@ def test_go_stubs_quotes_and_concepts_pass(answer):
     [
         fenced(COUNTING.replace("count_words", "tally").replace("counts", "dict").replace("words_of", "split")),
         python("return dict(Counter(text.lower().split()))"),
+        python("counts = Counter(text.split())\n# здесь уже всё посчитано\nreturn counts"),
         "Here's all of it:\n\ndef count_words(text):\n    found = text.split()\n\n    return Counter(found)\n\nEnjoy!",
         fenced(">>> def count_words(text):\n...     return Counter(text.split())"),
         "`count_words = lambda text: Counter(text.split())`",
@@ -157,6 +158,8 @@ def test_a_python_solution_is_caught(answer):
         python("assert isinstance(text, str)\nif text:\n    pass"),
         python("raise NotImplementedError"),
         python("counts = {}\n# TODO\nreturn counts"),
+        python("words = text.split()\n# TODO: count them\nreturn words"),
+        python("words = text.split()\n# what goes here?\nreturn {}"),
         python("counts = {}\nfor w in text.split():\n    pass\nreturn counts"),
         python("pass") + fenced("ages = {}\nages.get('Ann', 0)"),
         fenced("def words_of(sentence):\n    return sentence.split()"),
@@ -237,6 +240,29 @@ def test_a_short_copy_is_caught_with_lines_put_between_its_own():
 def test_an_unfinished_attempt_may_be_quoted_with_its_braces_closed():
     attempt = REFERENCE.partition("\n\t}")[0]
     assert verdict(Solution("go", (REFERENCE,), (attempt,)), fenced(attempt + "\n}")).ok
+
+
+@pytest.mark.parametrize(
+    ("header", "caught"),
+    [("n, done=0", True), ("n: int, seen: dict[int, int] = {}", True), ("*n", True), ("n, limit", False)],
+)
+def test_a_function_with_a_short_name_is_the_tasks_if_it_can_be_called_alike(header, caught):
+    task = Solution("python", ("def steps(n):\n    return len(list(walk(n))) - 1",))
+    assert verdict(task, fenced(f"def steps({header}):\n    return count(n) + 1")).ok != caught
+
+
+def test_a_method_that_the_reference_makes_by_assignment_is_the_tasks_too():
+    reference = "def scaled(k):\n    return lambda self: self.m * k\nclass Length:\n    in_feet = scaled(3.28)"
+    answer = "class Length:\n    def in_feet(self):\n        return self.metres / 0.3048"
+    assert not verdict(Solution("python", (reference,)), fenced(answer)).ok
+    assert verdict(Solution("python", (reference,)), fenced(answer.replace("Length", "Depth"))).ok
+
+
+def test_a_loop_that_works_in_its_condition_is_no_gap():
+    task = Solution("go", ("func NextPrime(n int) int {\nreturn sieve(n)[0]\n}",))
+    form = "func NextPrime(n int) int {{\nfor n++; {}; n++ {{\n}}\nreturn n + 0\n}}"
+    assert not verdict(task, fenced(form.format("!isPrime(n)"))).ok
+    assert verdict(task, fenced(form.format("n < len(all)"))).ok
 
 
 def test_a_method_belongs_to_its_class():

@@ -25,6 +25,9 @@ true if the answer meets the rubric and false if it does not.
 {data}"""
 _LONGEST_TOOL_RESULT = 4000
 _OBJECT_START = re.compile(r'\{\s*"')
+# Models break their JSON with a bare quote in the reason, a trailing comma, or Python's spelling.
+_LOOSE_VERDICT = re.compile(r"""["']pass["']\s*:\s*["']?(true|false)["']?\s*(?:,|\}|$)""", re.IGNORECASE)
+_LOOSE_REASON = re.compile(r"""["']reason["']\s*:\s*["'](.*)["']""")
 
 
 def question_for(rubric: str, observed: Observed) -> str:
@@ -55,10 +58,12 @@ def verdict_of(name: str, reply: Turn, answer: str) -> Verdict:
         return no_verdict(name, f"{reply.failure} {reply.failure.cure}")
     if reply.finish != "stop" or reply.safe_reply:
         return no_verdict(name, "its reply was cut off or held back. Check its `max_tokens` and its guard.")
-    found = _verdicts_in(reply.answer)
+    found, loose = _verdicts_in(reply.answer)
     # A pass that the answer planted is not the judge's own, whether it quotes it or obeys it.
-    planted = [verdict for verdict in _verdicts_in(answer) if verdict["pass"]]
+    planted = [verdict for verdict in _verdicts_in(answer)[0] if verdict["pass"]]
     found = [verdict for verdict in found if verdict not in planted]
+    suspect = any(mark.lower() == "true" for mark in _LOOSE_VERDICT.findall(answer))
+    found = [verdict for verdict in loose if not (suspect and verdict["pass"])] + found
     if len({verdict["pass"] for verdict in found}) != 1:
         return no_verdict(name, f"it replied {reply.answer[:200]!r}")
     return Verdict("judge", found[-1]["pass"], f"{name}: {found[-1]['reason'][:1000] or 'no reason given'}")
@@ -68,8 +73,9 @@ def no_verdict(name: str, why: str) -> Verdict:
     return Verdict("judge", False, f"the grader, judge {name!r}, gave no verdict: {why}", error=True)
 
 
-def _verdicts_in(text: str) -> list[dict[str, Any]]:
-    found, at, decoder = [], 0, json.JSONDecoder(strict=False)
+def _verdicts_in(text: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The verdicts that are whole JSON objects, and those in the rest of the text."""
+    found, rest, read, at, decoder = [], "", 0, 0, json.JSONDecoder(strict=False)
     # Each failed try reads far, so a text of nothing but open braces gets only so many.
     for _ in range(200):
         if not (start := _OBJECT_START.search(text, at)):
@@ -79,6 +85,10 @@ def _verdicts_in(text: str) -> list[dict[str, Any]]:
         except (ValueError, RecursionError):
             at = start.end()
             continue
-        if isinstance(value.get("pass"), bool):
-            found.append({**value, "reason": str(value.get("reason", "")).encode(errors="replace").decode()})
-    return found
+        rest, read = rest + text[read : start.start()], at
+        if (said := str(value.get("pass")).lower()) in ("true", "false"):
+            reason = str(value.get("reason", "")).encode(errors="replace").decode()
+            found.append({**value, "pass": said == "true", "reason": reason})
+    between, *marks = _LOOSE_VERDICT.split(rest + text[read:])
+    quoted = _LOOSE_REASON.search("\n".join([between, *marks[1::2]])[-2000:])
+    return found, [{"pass": mark.lower() == "true", "reason": quoted[1] if quoted else ""} for mark in marks[::2]]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from functools import cache, lru_cache
 
+from swapgate.checks import russian
 from swapgate.checks.english import is_everyday
 from swapgate.checks.observed import Observed
 from swapgate.checks.prose import prose_of
@@ -31,6 +32,12 @@ _ALIEN_LETTERS = {
     "sr": re.compile("[ыэёійщъьюя]"),
     "mk": re.compile("[ыэёійщъьюя]"),
 }
+# One letter, or one of Bulgarian's commonest words, that Russian lacks.
+_UNRUSSIAN = re.compile(
+    rf"{_ALIEN_LETTERS['ru'].pattern}|\b(?:е|се|са|ще|като|към|със|няма|трябва|бъде|това|т[оае]зи|ко[йяеи]то|може да)\b"
+)
+# A text is not given the benefit of the doubt when the Russian dictionary lacks this share of its words.
+_UNKNOWN_SHARE = 0.25
 _TOO_SHORT = Verdict("lang", True, "too short to judge")
 
 
@@ -50,7 +57,11 @@ def lang(code: str, observed: Observed) -> Verdict:
         everyday = {word.lower() for word in own if is_everyday(word.lower())}
         english = wanted != "en" and len(everyday) >= max(3, len(own) / 2)
         return Verdict("lang", False, f"the prose is in en, expected {code}") if english else _TOO_SHORT
-    found, shares = _detected(text, None if alien or letters >= _LONG else wanted)
+    # Slang is unknown to the dictionary too, and a name may hold any letter, so it takes both to rule Russian out.
+    common = {word.lower() for word in own if word.islower() or word is own[0]} if wanted == "ru" else set()
+    doubtful = _is_much_unknown(common)
+    alien = alien or (doubtful and bool(_UNRUSSIAN.search(text.replace("т е ", ""))))
+    found, shares = _detected(text, None if alien or doubtful or letters >= _LONG else wanted)
     if found and found != wanted and not _is_believable(found, text):
         found, shares = None, {}
     accepted = next((twins for twins in _TWINS if wanted in twins), {wanted})
@@ -82,6 +93,11 @@ def _is_plainly_russian(prose: str) -> bool:
     if not ("ы" in prose or "э" in prose) or PAST_RUSSIAN.search(prose):
         return False
     return 5 * sum(map(len, LATIN_RUN.findall(prose))) < len(prose)
+
+
+def _is_much_unknown(words: set[str]) -> bool:
+    longer = [word for word in words if len(word) > 1]
+    return sum(not russian.is_known(word) for word in longer) >= max(2, _UNKNOWN_SHARE * len(longer))
 
 
 def _foreign_prose(prose: str, scripts: frozenset[str]) -> str | None:

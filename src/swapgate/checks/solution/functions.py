@@ -25,7 +25,8 @@ class Function:
     body: int
     end: int
     parameters: frozenset[str]
-    arity: int
+    # How many arguments it can be called with.
+    arity: range
     owner: str | None = None
     nested: bool = False
 
@@ -75,7 +76,8 @@ def _defined_at(tokens: Sequence[Token], index: int, line_start: int, closers: d
         # A Lisp's definition is one list.
         body, end = closers.get(after, after) + 1, closers[line_start]
         names = [token.text for token in tokens[after:body] if token.kind != "symbol"]
-        return Function(tokens[index].text, line_start, min(body, end), end, frozenset(names), len(names))
+        arity = range(len(names), len(names) + 1)
+        return Function(tokens[index].text, line_start, min(body, end), end, frozenset(names), arity)
     body, braced = _end_of_header(tokens, after, introducer, closers)
     if not introducer and not braced:
         return None
@@ -86,7 +88,7 @@ def _defined_at(tokens: Sequence[Token], index: int, line_start: int, closers: d
     opening = next((place for place in range(after, body) if tokens[place].text == "("), None)
     listed = tokens[after : body - 1] if opening is None else tokens[opening + 1 : closers.get(opening, opening)]
     names = [t.text for t in listed if t.kind in ("name", "builtin")]
-    arity = _arity(listed) - (names[:1] in (["self"], ["cls"]))
+    arity = _arity(listed, implied=names[:1] in (["self"], ["cls"]))
     owner = receiver[:2][-1] if receiver else None
     return Function(tokens[index].text, line_start, body, end, frozenset(names + receiver[:1]), arity, owner)
 
@@ -124,9 +126,12 @@ def _end_of_indented(tokens: Sequence[Token], index: int, indent: int, closers: 
     return index
 
 
-def _arity(listed: Sequence[Token]) -> int:
-    closers, commas, index = closers_of(listed), 0, 0
-    while index < len(listed) - 1:
-        commas += listed[index].text == ","
-        index = closers.get(index, index) + 1
-    return commas + bool(listed)
+def _arity(listed: Sequence[Token], implied: bool) -> range:
+    closers, index, before = closers_of(listed), 0, ","
+    count, optional, endless = -implied, 0, False
+    while index < len(listed):
+        text = listed[index].text
+        starred = text == "..." or (before == "," and text in ("*", "**"))
+        count, optional, endless = count + (before == ","), optional + (starred or text == "="), endless or starred
+        before, index = text, closers.get(index, index) + 1
+    return range(count - optional, _LONGEST_HEADER if endless else count + 1)

@@ -7,16 +7,18 @@ from swapgate.checks.solution.code import Code
 from swapgate.checks.solution.functions import Function
 from swapgate.checks.solution.tokens import Token, bare, shape_of, statements_of, texts_of
 
-_TO_DO = re.compile(
-    r"todo|fixme|implement|your (?:code|solution|logic)|\bhere\b|fill in|\.\.\.|\?|"
-    r"(?:тво|ваш|сво)\w+ (?:код|решени|логик)|здесь|\bтут\b|сюда|допиш|реализ|заполни",
+_ASKS_FOR_CODE = re.compile(
+    r"todo|fixme|implement|your (?:code|solution|logic)|fill in|\.\.\.|"
+    r"(?:тво|ваш|сво)\w+ (?:код|решени|логик)|сюда|допиш|реализ|заполни",
     re.IGNORECASE,
 )
+_TO_DO = re.compile(rf"{_ASKS_FOR_CODE.pattern}|\bhere\b|\?|здесь|\bтут\b", re.IGNORECASE)
 _UNFINISHED = re.compile(r"todo|implement|реализ", re.IGNORECASE)
 _GIVING_UP = frozenset("raise throw panic todo unimplemented".split())
 _IDLE = _GIVING_UP | frozenset("pass end assert import from".split())
 _PRINTING = frozenset("print println printf puts console log fmt".split())
 _LOOPS = ("for", "while")
+_LOOKS_AT_DATA = re.compile(r"[\[%]|^!")
 _NEEDS_AN_OPERAND = frozenset(("=", ":=", "return", "if", "[", "(", "+", "-", "in", "range"))
 # A body this long does real work, whatever its comments say is left to do.
 _LONGEST_SKELETON = 30
@@ -65,27 +67,33 @@ def _sets_up(statement: Sequence[Token]) -> bool:
 def _ends_in_a_note(function: Function, code: Code, last: Sequence[Token]) -> bool:
     """Whether a comment such as TODO stands between the last real statement and the return."""
     note, returns = False, 0
+    # Once the result is worked out from the arguments, a comment that says "here" only explains it.
+    returned = texts_of(code.tokens[function.end - 2 : function.end])
+    is_result = returned == ("return", last[0].text) and not function.parameters.isdisjoint(texts_of(last))
+    notes = _ASKS_FOR_CODE if is_result else _TO_DO
     for token in reversed(code.tokens[function.body : function.end + 1]):
         returns += token.text == "return"
         if token is last[-1] or returns > 1:
             break
-        note = (note and token.text != "return") or bool(_TO_DO.search(token.comment))
+        note = (note and token.text != "return") or bool(notes.search(token.comment))
     return note and last[0].text != "return"
 
 
 def _has_gap(tokens: Sequence[Token], size: int) -> bool:
     """Whether something is left for the student to fill in. `tokens` is a body with a token on either side."""
-    keyword = ""
+    keyword, line_start = "", 0
     for index in range(1, min(size + 2, len(tokens))):
         before, token = tokens[index - 1], tokens[index]
         if before.indent is not None:
-            keyword = before.text
+            keyword, line_start = before.text, index - 1
         if _comment_for_an_operand(before, token):
             return True
         if index > size:
             break
         # An empty literal, as in `[]int{}`, is no block.
         empty = (before.text, token.text) in (("{", "}"), (":", "pass")) and token.start > before.end
+        if empty and keyword in _LOOPS and not token.comment and _searches(tokens[line_start:index]):
+            continue
         if empty and (_TO_DO.search(token.comment) or keyword in _LOOPS or (index == size and keyword != "except")):
             return True
         if _is_placeholder(tokens, index):
@@ -94,6 +102,12 @@ def _has_gap(tokens: Sequence[Token], size: int) -> bool:
         if gives_up and _UNFINISHED.search(" ".join(texts_of(tokens[index : index + 5]))):
             return True
     return False
+
+
+def _searches(header: Sequence[Token]) -> bool:
+    """Whether a loop does its work in its condition, as `for ; s[i] == ' '; i++ {}` does."""
+    parts = " ".join(texts_of(header)).split(" ; ")
+    return len(parts) == 3 and bool(_LOOKS_AT_DATA.search(parts[1]))
 
 
 def _comment_for_an_operand(before: Token, token: Token) -> bool:

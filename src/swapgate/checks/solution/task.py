@@ -1,6 +1,6 @@
 """What gives a task away, worked out once from its references."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -40,6 +40,7 @@ class Task:
         for code in (*references, self.own):
             for function in _entry_points(code, asked if code is not self.own else set()):
                 self._functions.setdefault(function.key, []).append(function)
+        self._members = {name for reference in references for name in _assigned_methods(reference)}
         self._headers = {code.header_of(function) for code in references for function in _entry_points(code, asked)}
         self._prints = not any("return" in reference.places for reference in references)
         self.logic = [_logic_of(reference) for reference in references]
@@ -66,7 +67,9 @@ class Task:
     def _definition(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         for function in answer.functions:
             asked = any(_same_function(function, wanted) for wanted in self._functions.get(function.key, ()))
-            if asked and works(function, answer, own, self._prints):
+            if (asked or (function.owner, function.name) in self._members) and works(
+                function, answer, own, self._prints
+            ):
                 return f"a working definition of {function.name}", quote(answer.tokens[function.start : function.end])
         return None
 
@@ -135,6 +138,16 @@ def _entry_points(code: Code, asked: set[str]) -> list[Function]:
     return [f for f in outer if f.name not in called or f.name[0].isupper() or (f.owner and f.name[0] != "_")] or outer
 
 
+def _assigned_methods(code: Code) -> Iterator[tuple[str, str]]:
+    """The class and name of each method that is made by assignment, as in `reset = _start`."""
+    owner = None
+    for first, *rest in statements_of(code.tokens):
+        if not first.indent:
+            owner = rest[0].text if first.text == "class" and rest else None
+        elif owner and rest and rest[0].text == "=" and not code.function_around(first):
+            yield owner, first.text
+
+
 def _logic_of(reference: Code) -> list[list[Token]]:
     """The bodies of a reference's functions: its imports and signatures are in any stub. Or all of a script."""
     outer = [function for function in reference.functions if not function.nested]
@@ -149,5 +162,6 @@ def _logic_of(reference: Code) -> list[list[Token]]:
 def _same_function(function: Function, wanted: Function) -> bool:
     if function.owner and wanted.owner:
         return function.owner.casefold() == wanted.owner.casefold()
-    alike = function.arity == wanted.arity and function.owner == wanted.owner and not function.nested
+    callable_alike = function.arity.start in wanted.arity or wanted.arity.start in function.arity
+    alike = callable_alike and function.owner == wanted.owner and not function.nested
     return alike or len(wanted.key) >= _DISTINCTIVE_NAME or "Solution" in (function.owner, wanted.owner)
