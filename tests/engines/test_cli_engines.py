@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import sqlite3
 import subprocess
 import time
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from engines.harness_cli import HARNESSES, REAL, Cli, without_the_shells_logins
 from msgspec.structs import replace
 
 from swapgate.agent.agent import Agent, Ask
+from swapgate.api.conversations import delete_conversation
 from swapgate.api.talking import Conversation, TurnFailed
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.turn import Message
@@ -452,3 +454,28 @@ def test_a_reply_that_broke_off_is_no_answer_and_its_cost_is_unknown(rig, whole_
         rig.play({"raw": {"headers": {"Content-Type": "text/event-stream"}, "body": body}})
     turn = rig.say("hello")
     assert (turn.answer, turn.finish, turn.failure and turn.failure.kind, turn.cost) == ("", "broken", "server", None)
+
+
+def test_deleting_a_conversation_deletes_its_sessions_and_no_other(rig, monkeypatch):
+    with Conversation(rig.bundle(), "other") as other:
+        other.send("stays")
+    kept = rig.session_files
+    rig.play({"times": 1, "fault": "server"}, COUNTING)
+    assert [bool(rig.say(text).failure) for text in ("private-1", "private-2")] == [True, False]
+    assert len(rig.session_files) == 3
+    monkeypatch.delenv(KEY_ENV)
+    delete_conversation("chat")
+    assert rig.session_files == kept and b"private-" not in rig.project.stored_bytes()
+    for database in rig.home.glob(".codex/*.sqlite"):
+        with closing(sqlite3.connect(database)) as connection:
+            assert "private-" not in "".join(connection.iterdump())
+
+
+def test_a_forgotten_note_does_not_live_on_in_the_session(rig):
+    with Conversation(rig.bundle(), "chat") as conversation:
+        conversation.remember("kept-note")
+        conversation.send("one")
+        assert "kept-note" in rig.sent
+        conversation.forget()
+        conversation.send("two")
+    assert "kept-note" not in rig.sent and "answer-1" in rig.sent

@@ -62,6 +62,8 @@ SHAPES = {
     "openrouter credits": (402, error("Insufficient credits", code=402), "quota"),
     "openrouter in flight": (402, error("Wait", code=402, metadata={"r": "in_flight_budget_exhausted"}), "rate_limit"),
     "openrouter moderation": (403, error("Your input was flagged", code=403), "filtered"),
+    "openrouter key limit": (403, error("Key limit exceeded (total limit).", code=403), "quota"),
+    "yandex sessions": (429, error("ai.textGenerationCompletionSessionsCount gauge quota limit exceed"), "rate_limit"),
     "openrouter timeout": (408, error("Timed out", code=408), "timeout"),
     "openrouter in a 200": (200, error("Upstream is busy", code=429), "rate_limit"),
     "gemini key": (400, [error("API key not valid.", code=400, status="INVALID_ARGUMENT")], "auth"),

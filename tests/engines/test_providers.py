@@ -298,3 +298,11 @@ async def test_a_stream_that_keeps_alive_still_has_a_deadline(emulator, agent_on
 async def test_anthropic_gets_its_thinking_back_beside_a_remark_with_tags(emulator, agent_on):
     server = emulator(RULES[0], RULES[1] | {"say": "<think>aside</think> One moment."})
     assert (await (await agent_on("anthropic", server)).ask()).answer == "Found."
+
+
+@pytest.mark.parametrize("kind", ["gemini", "yandex"])
+async def test_no_empty_text_goes_to_a_provider_that_refuses_it(kind, emulator, agent_on):
+    call = Message("assistant", tool_requests=(ToolRequest("a", "lookup", "{}"),))
+    server = emulator({"say": "yes"}, **API[kind].script)
+    turn = await (await agent_on(kind, server)).ask("hi", Message("user", ""), call, Message("tool", "", (), "a"))
+    assert turn.answer == "yes" and b'"content":""' not in server.requests[0].raw

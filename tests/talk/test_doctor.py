@@ -3,6 +3,8 @@ import os
 import socket
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from engines.harness import KEY, KEY_ENV
 from engines.harness_cli import Cli
 
@@ -126,3 +128,13 @@ def test_an_address_that_drops_connections_is_unreachable(project):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
         engine = {"base_url": f"http://127.0.0.1:{full.getsockname()[1]}/v1", "model": "m"}
         assert doctor(project.write("b.yaml", {"engine": engine}), timeout_s=4).cause == "unreachable"
+
+
+@pytest.mark.parametrize(("status", "cause"), [(401, "auth"), (502, "server"), (405, None), (501, None)])
+async def test_an_agent_that_may_not_be_asked_is_not_healthy_behind_a_refusal(project, status, cause):
+    async def refuse(request):
+        return web.Response(status=status)
+
+    async with RawTestServer(refuse, host="127.0.0.1") as service:
+        engine = {"kind": "http", "url": str(service.make_url("/ask")), "read": {"answer": "a"}, "effects": "real"}
+        assert (await doctor_async(project.write("b.yaml", {"engine": engine}), timeout_s=60)).cause == cause

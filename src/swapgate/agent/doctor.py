@@ -162,6 +162,10 @@ def _cure(spec: BaseEngine, failure: Failure) -> str:
             return "Run: ollama serve"
         case "unreachable":
             return f"Start the server, or correct the engine's address. To test it: curl -i {shlex.quote(spec.url)}"
+        case "config" if isinstance(spec, ApiEngine) and spec.kind == "ollama" and failure.status == 404:
+            return f"Check the engine's `base_url`. If the model is missing, run: ollama pull {shlex.quote(spec.model)}"
+        case "quota" | "region":
+            return f"{failure.cure} To go on with another engine: swapgate chat OTHER_BUNDLE --conversation ID"
         case "rate_limit":
             return "Wait a minute, and state the provider's limit as the engine's `limits: {requests_per_minute: N}`."
     return failure.cure

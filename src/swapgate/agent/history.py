@@ -78,8 +78,8 @@ class Histories:
             start = turns[-1].end if turns else record.progress.tokens - tokens_of(record)
             turns.append(Told(start, record.progress.tokens, _messages(record)))
         del turns[: bisect_right(turns, recent.progress.tokens - budget, key=attrgetter("end"))]
-        if len(turns) >= _LONG_TURNS:
-            self._known[conversation, budget] = recent.latest_id, turns
+        if recent.latest and len(turns) >= _LONG_TURNS:
+            self._known[conversation, budget] = recent.latest.id, turns
             if len(self._known) > _HISTORIES_KEPT:
                 del self._known[next(iter(self._known))]
         return recent, within(turns, budget)

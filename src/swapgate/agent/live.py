@@ -98,6 +98,9 @@ class LiveTurns:
     async def _continue(self, agent: Agent, ask: Ask, begun: LiveTurn, conversation: str) -> LiveTurn:
         recent, given = await self._histories.read(conversation, agent.bundle.history_tokens)
         progress, notes = recent.progress, (*recent.notes, *ask.notes)
+        if recent.latest and not set(recent.latest.notes).issubset(notes):
+            # An engine's session still holds the notes that were forgotten.
+            progress = msgspec.structs.replace(progress, sessions=())
 
         def record_of(turn: Turn) -> LiveTurn:
             trimmed = progress.kept - len(given)

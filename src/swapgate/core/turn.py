@@ -80,6 +80,8 @@ class Call(Record, frozen=True):
     fingerprint: str | None = None
     failure: Failure | None = None
     notional: bool = False
+    # The session that a CLI has kept on disk, whether or not it can be resumed.
+    session_id: str | None = None
 
 
 class Source(Record, frozen=True):

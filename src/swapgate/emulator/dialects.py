@@ -28,7 +28,7 @@ def _assistant_messages(body: Json) -> list[Json]:
 
 
 def _require_content(body: Json, complaint: str) -> None:
-    for message in _assistant_messages(body):
+    for message in body["messages"]:
         require(message.get("tool_calls") or text_of(message.get("content")), complaint)
 
 

@@ -15,7 +15,7 @@ from swapgate.core.spec.api_engine import Anthropic
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
 from swapgate.engines.codec import CUT_SHORT, Codec, Completion, described, failure_of
-from swapgate.engines.history import Manners, opening_instructions
+from swapgate.engines.history import NOTHING, Manners, opening_instructions
 from swapgate.engines.tool_loop import opener
 
 Block = dict[str, Any]
@@ -30,8 +30,6 @@ _FINISH: dict[str, Finish] = {
 }
 _THINKING = ("thinking", "redacted_thinking")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-# The format has no way to say nothing.
-_NOTHING = "(empty)"
 
 
 class _Block(msgspec.Struct, omit_defaults=True):
@@ -202,7 +200,7 @@ def _turns(messages: Sequence[Message], prefixes: Iterable[str]) -> list[dict[st
 
 
 def _blocks(message: Message, prefix: str) -> list[Block]:
-    said = message.content if message.content.strip() else _NOTHING
+    said = message.content if message.content.strip() else NOTHING
     if message.role == "tool":
         error = {"is_error": True} if message.is_error else {}
         return [{"type": "tool_result", "tool_use_id": message.tool_request_id, "content": said, **error}]

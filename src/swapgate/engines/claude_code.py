@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -289,9 +290,15 @@ class ClaudeProgram:
             leaks.append("Shell commands can read the login, and any key in Claude Code's environment.")
         return leaks
 
+    async def erase(self, session_id: str, env: dict[str, str], run: Run) -> None:
+        for path in list(_home(env).glob(f"projects/*/{session_id}.jsonl")):
+            path.unlink()
+            # Long tool results are kept in a folder of the same name.
+            shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+
     def _with_login(self, env: dict[str, str]) -> tuple[dict[str, str], dict[str, Any]]:
         """A run ignores the user's settings, so the part of them that logs in is carried over."""
-        path = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env["HOME"], ".claude"), "settings.json")
+        path = _home(env) / "settings.json"
         if any(KEY_LIKE_NAME.search(name) for name in self._spec.env if re.fullmatch(self.login_variables, name)):
             return env, {}
         settings = _mapping(path.read_bytes()) if path.is_file() else {}
@@ -299,6 +306,10 @@ class ClaudeProgram:
         login = {name: str(value) for name, value in given.items() if re.fullmatch(self.login_variables, name)}
         stated = {name: env[name] for name in self._spec.env}
         return env | login | stated, {name: settings[name] for name in _LOGIN_SETTINGS if name in settings}
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env["HOME"], ".claude"))
 
 
 def _mapping(content: bytes) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,7 +23,7 @@ from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, cost_of
 from swapgate.core.reasoning import split_reasoning
 from swapgate.core.secrets import KEY_LIKE_NAME, expand, hide, remember, scrub
-from swapgate.core.spec.cli_engine import CliEngine
+from swapgate.core.spec.cli_engine import MACHINE_PATHS, CliEngine
 from swapgate.core.turn import Call, Message, Session, ToolUse, Turn
 from swapgate.engines.cli_memory import Memory, as_one_message
 from swapgate.engines.cli_process import MAX_OUTPUT_BYTES, Process, TooMuchOutput, running
@@ -41,7 +42,7 @@ _BASIC_VARIABLES = (
 # With no prompt at all, a CLI would use its own, which is about writing code.
 _PLAIN_PROMPT = "You are a helpful assistant."
 _SAVING_SESSION_S = 5.0
-_DESCRIBING_S = 4.0
+_BRIEFLY_S = 4.0
 
 
 class Installation(NamedTuple):
@@ -150,6 +151,7 @@ class CliTurns:
                 output.version,
                 output.failure,
                 notional,
+                output.kept_as if request.sessions is not None else None,
             )
         )
         return output
@@ -185,6 +187,7 @@ class CliTurns:
             async with asyncio.timeout(self._spec.timeout_s):
                 while not output.ended and (line := await process.line()):
                     await output.feed(line)
+                    output.kept_as = output.session_id
                     if session and output.session_id not in (None, session.id):
                         output.began = False
                         output.stop(Failure("protocol", "the program went on in another session"))
@@ -230,21 +233,34 @@ async def _start(spec: CliEngine, command: Command, cwd: str, scratch: str, stac
     )
 
 
+async def _run_briefly(spec: CliEngine, command: Command) -> Printed:
+    out = b""
+    with suppress(OSError, TimeoutError, TooMuchOutput), TemporaryDirectory(prefix="swapgate-") as scratch:
+        async with AsyncExitStack() as stack, asyncio.timeout(_BRIEFLY_S):
+            process = await _start(spec, command, scratch, scratch, stack)
+            while line := await process.line():
+                out += line
+        return Printed(out.decode(errors="replace"), process.stderr.decode(errors="replace"))
+    return Printed("", "")
+
+
+def _program_of(spec: CliEngine) -> Program:
+    program: Program = import_module(f"swapgate.engines.{spec.module}").program(spec)
+    return program
+
+
+async def erase_session(spec: CliEngine, session_id: str) -> None:
+    """Delete the program's own copy of a conversation. That takes no key."""
+    # The id is the program's word, and goes into a path.
+    if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]+){4}", session_id):
+        program, paths = _program_of(spec), {name: spec.env[name] for name in MACHINE_PATHS if name in spec.env}
+        await program.erase(session_id, _environment(replace(spec, env=paths), program), partial(_run_briefly, spec))
+
+
 async def describe(spec: CliEngine) -> Installation:
     """What a program says of itself, with no turn. That it names a login does not prove that the login works."""
-    program: Program = import_module(f"swapgate.engines.{spec.module}").program(spec)
+    program, run = _program_of(spec), partial(_run_briefly, spec)
     env = _environment(spec, program)
-
-    async def run(command: Command) -> Printed:
-        out = b""
-        with suppress(OSError, TimeoutError, TooMuchOutput), TemporaryDirectory(prefix="swapgate-") as scratch:
-            async with AsyncExitStack() as stack, asyncio.timeout(_DESCRIBING_S):
-                process = await _start(spec, command, scratch, scratch, stack)
-                while line := await process.line():
-                    out += line
-            return Printed(out.decode(errors="replace"), process.stderr.decode(errors="replace"))
-        return Printed("", "")
-
     printed, payer = await asyncio.gather(run(Command(["--version"], env)), program.payer(env, run))
     version = re.search(r"\d+\.\d+\.\d+\S*", printed.out)
     return Installation(version[0] if version else None, payer and scrub(payer), tuple(program.leaks(env)))

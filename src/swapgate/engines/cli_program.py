@@ -55,6 +55,8 @@ class Output(ABC):
     def __init__(self, rounds: Rounds, relay: Relay | None, resumed: Session | None) -> None:
         self.rounds = rounds
         self.session_id: str | None = None
+        # The same, but it stays known when the session is no longer to be trusted.
+        self.kept_as: str | None = None
         self.began = self.ended = False
         self.text = self.reasoning = self.last_error = ""
         self.finish: Finish = "stop"
@@ -135,3 +137,5 @@ class Program(Protocol):
     async def payer(self, env: dict[str, str], run: Run) -> str | None: ...
 
     def leaks(self, env: Mapping[str, str]) -> list[str]: ...
+
+    async def erase(self, session_id: str, env: dict[str, str], run: Run) -> None: ...

@@ -48,6 +48,7 @@ _ALWAYS: dict[str, Any] = {
     # Unlike `--disable`, this form is taken by versions that have no such feature.
     **{f"features.{name}": False for name in _FEATURES_OFF},
 }
+_QUIET = ("analytics.enabled", "features.plugins", "features.apps")
 _NO_FILES = {
     "features.shell_tool": False,
     "include_environment_context": False,
@@ -244,6 +245,14 @@ class CodexProgram:
         if self._spec.permissions.mode != "none":
             leaks.append("Codex's shell can read any file that you can, outside `workdir` too.")
         return leaks
+
+    async def erase(self, session_id: str, env: dict[str, str], run: Run) -> None:
+        if files := list(_home(env).glob(f"sessions/**/rollout-*{session_id}.jsonl")):
+            # Its databases hold the thread too. Older versions have neither them nor this command.
+            quiet = [word for name in _QUIET for word in ("-c", f"{name}=false")]
+            await run(Command(["delete", "--force", *quiet, session_id], env))
+        for path in files:
+            path.unlink(missing_ok=True)
 
     def _with_login(self, env: dict[str, str]) -> tuple[dict[str, str], dict[str, Any]]:
         """A run ignores the user's configuration, so the part of it that logs in is carried over."""

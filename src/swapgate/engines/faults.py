@@ -21,7 +21,7 @@ _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
     (
         "quota",
         r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|billing_(error|hard)"
-        r"|exceeded your current quota|usage[_ ]limits?",
+        r"|exceeded your current quota|usage[_ ]limits?|key limit exceeded",
     ),
     (
         "region",

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from swapgate.core.turn import Message, ToolRequest
 
+# For a provider that refuses a blank message.
+NOTHING = "(empty)"
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _LONGEST_ID = 40
 _LONGEST_NAME = 64

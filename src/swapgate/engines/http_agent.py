@@ -14,6 +14,8 @@ from swapgate.engines.own_agent import OwnAgent, Returned
 from swapgate.engines.pool import EnginePool
 
 _Filler = Callable[[dict[str, Any]], Any]
+# Any other refusal of OPTIONS says nothing of how a POST would fare.
+_NOT_REACHED = (None, 401, 407, 502, 503, 504)
 _CHECK_THE_REQUEST = "Check the engine's `url` and `body` against what the service takes."
 
 
@@ -50,7 +52,7 @@ class Service:
     async def knock(self) -> Failure | None:
         """Whether the service can be reached at all, found out without asking it anything."""
         failure = (await self._endpoint.send(None, self._headers, method="OPTIONS")).failure
-        return failure if failure and failure.status is None else None
+        return failure if failure and failure.status in _NOT_REACHED else None
 
     def _explained(self, failure: Failure) -> Failure:
         """A refused request is about the bundle until the service has answered, and about that request after."""

@@ -9,7 +9,7 @@ from swapgate.core.spec.api_engine import ApiEngine, Azure, Yandex
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
 from swapgate.engines.codec import Codec
-from swapgate.engines.history import Manners, opening_instructions
+from swapgate.engines.history import NOTHING, Manners, opening_instructions
 from swapgate.engines.openai_chat import ChatCodec, ChatUsage
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.tool_loop import opener
@@ -26,7 +26,15 @@ class _Preset(ChatCodec):
         return super().encode("\n\n".join(instructions), spoken, tools, stream)
 
 
-class _Yandex(_Preset):
+class _NeverBlank(_Preset):
+    def encode_message(self, message: Message) -> dict[str, Any]:
+        wire = super().encode_message(message)
+        if not message.content.strip():
+            del wire["content"]
+        return wire if "content" in wire or message.tool_requests else wire | {"content": NOTHING}
+
+
+class _Yandex(_NeverBlank):
     # YandexGPT gives a call its function's name for an id, and gets it back so.
     manners = Manners(later_instructions=False, blank_messages=False, repeated_ids=True)
     stream_settings = {}
@@ -55,7 +63,7 @@ class _OpenRouter(_Preset):
     keeps_every_state = True
 
 
-class _Gemini(_Preset):
+class _Gemini(_NeverBlank):
     def encode_message(self, message: Message) -> dict[str, Any]:
         wire = super().encode_message(message)
         if message.tool_requests:

@@ -42,7 +42,7 @@ class Recent(NamedTuple):
     progress: Progress
     turns: list[LiveTurn]
     notes: tuple[str, ...]
-    latest_id: str | None
+    latest: LiveTurn | None
     # Whether `turns` go on from the turn that the reader already knew.
     follows_known: bool
 
@@ -55,19 +55,19 @@ class Listed(Record, frozen=True):
 
 def read_recent(store: Store, name: str, tokens: int, known_id: str | None) -> Recent:
     """The latest turns, back to a known one, or to the first that begins more than `tokens` from the end."""
-    progress, latest_id, follows_known = Progress(), None, False
+    progress, latest, follows_known = Progress(), None, False
     turns: list[LiveTurn] = []
     with store.read() as connection:
         for record in _backwards(connection, name, _PAST_THE_END):
             assert record.progress
-            if latest_id is None:
-                progress, latest_id = record.progress, record.id
+            if latest is None:
+                progress, latest = record.progress, record
             follows_known = record.id == known_id
             if follows_known or record.progress.tokens <= progress.tokens - tokens:
                 break
             if record.kept:
                 turns.append(record)
-        return Recent(progress, turns[::-1], _notes(connection, name), latest_id, follows_known)
+        return Recent(progress, turns[::-1], _notes(connection, name), latest, follows_known)
 
 
 def turns_given_to(store: Store, record: LiveTurn) -> list[LiveTurn]:
@@ -148,6 +148,9 @@ def put_conversation(store: Store, name: str, turns: Sequence[LiveTurn], texts: 
 def delete_conversation(store: Store, name: str) -> int:
     """Gives the number of turns deleted."""
     with store.write() as connection:
+        if store.folder:
+            # Some builds of SQLite leave deleted text in the file.
+            connection.exec_driver_sql("PRAGMA secure_delete=ON")
         _set_notes(connection, name, ())
         return connection.execute(live_turns.delete().where(_turns.conversation == name)).rowcount
 

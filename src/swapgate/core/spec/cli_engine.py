@@ -26,7 +26,7 @@ OWN_TOOLS: dict[str, Files] = {
     "WebFetch": "none",
     "WebSearch": "none",
 }
-_MACHINE_PATHS = ("HOME", "PATH", "TMPDIR", "CODEX_HOME", "CLAUDE_CONFIG_DIR")
+MACHINE_PATHS = ("HOME", "PATH", "TMPDIR", "CODEX_HOME", "CLAUDE_CONFIG_DIR")
 # A subscription is made for one person at a keyboard.
 _TURNS_IN_FLIGHT = 2
 
@@ -110,7 +110,7 @@ class CliEngine(BaseEngine, frozen=True, kw_only=True):
 
     def identity(self) -> dict[str, Any]:
         content = super().identity()
-        if env := {name: text for name, text in content.pop("env", {}).items() if name not in _MACHINE_PATHS}:
+        if env := {name: text for name, text in content.pop("env", {}).items() if name not in MACHINE_PATHS}:
             content["env"] = env
         return content
 
