@@ -59,7 +59,10 @@ def test_a_silent_change_raises_the_alarm_names_the_cases_and_calls_the_webhook(
     assert drift["status"] == "drift"
     assert drift["moved"] == drift["confirmed"] == [f"c{n}" for n in range(8)]
     assert any("in ru" in shift for shift in drift["shifts"])
-    assert done.json["bundles"]["a"]["trials"] == 20
+    # The second trials are paid for, and stay out of the pass rate.
+    figures = done.json["bundles"]["a"]
+    assert (figures["trials"], figures["pass_rate"], figures["successes_by_trial"]) == (28, 0.6, [12])
+    assert swapgate.results().as_json()["bundles"]["a"] == figures
     assert hook.requests[0].body["drift"] == drift
     assert "hook-secret" not in done.out + done.err
     assert "DRIFT" in project.cli("watch", "suite.yaml", "a.yaml", code=1).out
@@ -140,3 +143,99 @@ def test_blame_with_one_bundle_through_the_command(project, emulator, script):
     server.play(script(EIGHT_BREAK, YES))
     swapgate.run(*files)
     assert "PROVIDER" in project.cli("blame", old, "latest", code=1).out
+
+
+def test_cases_that_differ_only_in_id_have_histories_of_their_own(project, emulator, script):
+    project.suite([{"id": f"c{n}", "input": "q", "expect_any": ["yes"]} for n in range(8)])
+    project.bundle("a", server := emulator({"say": "yes", "times": 7}, {"say": "no", "times": 1}, YES))
+    watch(init=True, concurrency=1)
+    server.play(script({"say": "no"}))
+    assert len(watch().drift.confirmed) == 7
+
+
+def test_another_suite_of_the_same_name_keeps_its_own_history(project, watched, either_store):
+    watch(init=True)
+    other = project.suite([{"id": "x", "input": "q", "expect_any": ["yes"]}], name="other/suite.yaml")
+    swapgate.watch(other, "a.yaml", init=True)
+    swapgate.watch(other, "a.yaml")
+    assert (watch().drift.earlier_runs, watch().drift.earlier_runs) == (3, 4)
+
+
+def test_lost_and_new_cases_are_named_and_losses_are_no_steady_run(project, watched, script):
+    project.suite(21)
+    watched.play(script({"fault": "server", "when": {"user": r"question [12]\b"}}, YES))
+    drift = watch().drift
+    assert (drift.status, drift.lost, drift.untested) == ("warning", ("c1", "c2"), ("c20",))
+
+
+def test_an_alarm_on_the_second_night_still_shows_the_shift_of_the_first(watched, script):
+    watched.play(script(EIGHT_BREAK | {"when": {"user": r"question [0-2]\b"}}, YES))
+    assert watch().drift.status == "warning"
+    drift = watch().drift
+    assert (drift.status, drift.window) == ("drift", 2)
+    assert any("in ru" in shift for shift in drift.shifts)
+
+
+def stored_run(project, server, prompt, **options):
+    return swapgate.run("suite.yaml", project.bundle("a", server, prompt=prompt), **options).run.id
+
+
+@pytest.mark.parametrize(
+    ("fall", "cause", "named"),
+    [
+        ({"when": {"prompt": "new", "user": r"question 3\b"}, "say": "no"}, "change", "moved_by_change"),
+        ({"when": {"user": r"question 3\b"}, "say": "no"}, "unknown", "unexplained"),
+    ],
+)
+def test_one_broken_case_of_many_is_never_called_noise(project, emulator, script, fall, cause, named):
+    project.suite(57)
+    old = stored_run(project, server := emulator(YES), "old")
+    server.play(script(fall, YES))
+    stored_run(project, server, "new")
+    for _ in range(2):
+        found = swapgate.blame(old, "latest")
+        assert (found.cause, getattr(found, named)) == (cause, ["c3"])
+
+
+@pytest.mark.parametrize(("lasts", "cause"), [(True, "change"), (False, "provider")])
+def test_a_fall_made_of_faults_is_blamed_too(project, emulator, script, lasts, cause):
+    project.suite(20)
+    old = stored_run(project, server := emulator(YES), "old")
+    server.play(script({"when": {"prompt": "new", "user": r"question 1[0-6]"}, "fault": "server"}, YES))
+    new = stored_run(project, server, "new")
+    if not lasts:
+        server.play(script(YES))
+    found = swapgate.blame(old, new, trials=3)
+    assert found.cause == cause
+    assert "lost to faults" in found.explanation
+
+
+def test_a_fall_in_edited_cases_is_the_users_change(project, emulator):
+    project.suite(20)
+    old = stored_run(project, server := emulator(YES), "old")
+    project.suite(
+        [{"id": f"c{n}", "input": f"question {n}", "expect_any": ["yes" if n > 7 else "oui"]} for n in range(20)]
+    )
+    found = swapgate.blame(old, stored_run(project, server, "old"), trials=3)
+    assert (found.cause, found.cases) == ("change", 12)
+    assert found.left_out == found.moved_by_change == [f"c{n}" for n in range(8)]
+
+
+def test_a_sequential_comparison_is_blamed_with_no_bundle_named(project, emulator, script):
+    server = emulator(BY_PROMPT, YES)
+    files = project.suite(20), project.bundle("a", server, prompt="old"), project.bundle("b", server, prompt="new")
+    compared = swapgate.compare(*files).run.id
+    assert swapgate.blame(compared, compared, trials=3).cause == "change"
+    server.play(script(EIGHT_BREAK, BY_PROMPT, YES))
+    swapgate.run("suite.yaml", "b.yaml")
+    found = swapgate.blame(compared, "latest", trials=3)
+    assert (found.cause, found.changes, found.pass_rates["old_then"]) == ("provider", [], 0.6)
+
+
+def test_ones_own_service_cannot_be_blamed(project, emulator):
+    server = emulator(YES)
+    body, read = {"model": "m", "messages": "$messages"}, {"answer": "choices[0].message.content"}
+    url = f"{server.base_url}/chat/completions"
+    project.write("a.yaml", {"engine": {"kind": "http", "url": url, "body": body, "read": read, "effects": "none"}})
+    old, new = (swapgate.run(project.suite(2), "a.yaml").run.id for _ in range(2))
+    assert (swapgate.blame(old, new).cause, server.count) == ("unknown", 4)

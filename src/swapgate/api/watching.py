@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from swapgate.api import PathLike
-from swapgate.bench.blaming import Blame, find_cause, stored_side
+from swapgate.bench.blaming import Blame, blame_of, find_cause, stored_sides
 from swapgate.bench.plans import Pace, Plan
+from swapgate.bench.results import Results
 from swapgate.bench.scheduler import Watcher
 from swapgate.bench.suites import load_suite, select_cases
-from swapgate.bench.watching import Watched, watch_once
+from swapgate.bench.watching import Watched, conclude_watch, watch_once
 from swapgate.core.calling import synchronous
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.engines.webhook import Webhook
@@ -29,14 +30,21 @@ async def watch_async(
     watcher: Watcher | None = None,
 ) -> Watched:
     """Run once more and test for drift. `init` takes the reference runs, and so starts the history anew."""
-    address = webhook or os.environ.get("SWAPGATE_WEBHOOK")
-    hook = Webhook(address) if address else None
+    hook = _webhook(webhook)
     loaded, spec = load_suite(suite), load_bundle(bundle)
     plan = Plan("watch", loaded, select_cases(loaded), [spec], REFERENCE_RUNS if init else 1, Path(suite))
-    watched = await watch_once(plan, Pace(concurrency, budget), store, watcher or Watcher())
-    if hook and watched.drift.alarming:
-        text = " ".join([f"swapgate, {spec.name} on {loaded.name}:", *drift_in_words(watched.drift)])
-        await hook.send({"event": "drift", "text": text, "suite": loaded.name, **watched.as_json()})
+    return await _announced(await watch_once(plan, Pace(concurrency, budget), store, watcher or Watcher()), hook)
+
+
+def _webhook(address: str | None) -> Webhook | None:
+    address = address or os.environ.get("SWAPGATE_WEBHOOK")
+    return Webhook(address) if address else None
+
+
+async def _announced(watched: Watched, hook: Webhook | None) -> Watched:
+    if hook and watched.drift.alarming and watched.results and (run := watched.results.run):
+        text = " ".join([f"swapgate, {run.bundles[0].name} on {run.suite.name}:", *drift_in_words(watched.drift)])
+        await hook.send({"event": "drift", "text": text, "suite": run.suite.name, **watched.as_json()})
     return watched
 
 
@@ -54,10 +62,20 @@ async def blame_async(
 ) -> Blame:
     """Run both stored bundles now, and say whether a fall is the change's, the provider's, both, or noise."""
     with Store(store, create=False) as opened:
-        old = stored_side(opened, old_run, old_bundle, "--old-bundle")
-        new = stored_side(opened, new_run, new_bundle, "--new-bundle")
+        old, new = stored_sides(opened, old_run, new_run, old_bundle, new_bundle)
     return await find_cause(old, new, trials, Pace(concurrency, budget), store, watcher or Watcher())
 
 
+async def finding_of_async(
+    resumed: Results, *, store: PathLike | None = None, watcher: Watcher | None = None
+) -> Watched | Blame:
+    """What an interrupted `watch` or `blame` finds, now that `resume` has finished its trials."""
+    with Store(store, create=False) as opened:
+        if resumed.run and resumed.run.kind == "blame":
+            return blame_of(opened, resumed)
+        return await _announced(await conclude_watch(opened, resumed, watcher or Watcher()), _webhook(None))
+
+
+finding_of = synchronous(finding_of_async)
 watch = synchronous(watch_async)
 blame = synchronous(blame_async)

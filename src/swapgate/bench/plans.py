@@ -54,7 +54,10 @@ class Pace:
 
 @dataclass(frozen=True)
 class Plan:
-    """With a `gate`, the first bundle is the baseline and the rest are candidates."""
+    """With a `gate`, the first bundle is the baseline and the rest are candidates.
+
+    `more_trials` gives some cases a larger number of trials than the rest.
+    """
 
     kind: RunKind
     suite: Suite
@@ -68,6 +71,8 @@ class Plan:
     fallback: bool = False
     parent: str | None = None
     admission: dict[str, tuple[Finding, ...]] = field(default_factory=dict)
+    more_trials: dict[str, int] = field(default_factory=dict)
+    blamed: tuple[tuple[str, str], ...] = ()
 
     @property
     def tried(self) -> list[Bundle]:
@@ -86,7 +91,10 @@ class Plan:
         if not 1 <= most * len(self.bundles) <= MAX_EXPECTED_TRIALS:
             raise BadInput(f"A run takes from 1 to {MAX_EXPECTED_TRIALS:,} trials in all. Change the number of trials.")
         numbers = range(0) if self.trials == "auto" else range(1, self.trials + 1)
-        return [Slot(name, case.id, trial) for trial in numbers for case in self.cases for name in names]
+        trials = [(case.id, trial) for trial in numbers for case in self.cases]
+        for trial in range(len(numbers) + 1, max(self.more_trials.values(), default=0) + 1):
+            trials += [(case_id, trial) for case_id, most in self.more_trials.items() if trial <= most]
+        return [Slot(name, case_id, trial) for case_id, trial in trials for name in names]
 
 
 def with_distinct_names(bundles: Sequence[Bundle]) -> list[Bundle]:

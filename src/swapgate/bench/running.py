@@ -28,10 +28,10 @@ from swapgate.store.trials import measurements_of, reopen_run
 class RunStopped(Unfinished):
     """A run ended early. `results` holds what it stored, and `resume` goes on from there."""
 
-    def __init__(self, run: Run, results: Results) -> None:
+    def __init__(self, run: Run, results: Results, message: str | None = None) -> None:
         reason = run.stop.message if run.stop else "The run is not finished."
         lifts = " (this lifts the limit, unless you give a new one)" if run.stop and _was_limit(run) else ""
-        super().__init__(f"{reason}\nWhat was done is stored. To go on{lifts}: swapgate resume {run.id}")
+        super().__init__(message or f"{reason}\nWhat was done is stored. To go on{lifts}: swapgate resume {run.id}")
         self.results = results
 
 
@@ -69,6 +69,7 @@ async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher
                 parent=plan.parent,
                 budget=pace.budget,
                 max_trials=pace.max_trials,
+                blamed=plan.blamed,
             )
             with try_lock(store, f"run {run.id}"):
                 create_run(store, run, slots)

@@ -1,7 +1,7 @@
 """Running one bundle again, and testing it against its own past."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,24 +9,24 @@ from typing import Any
 import msgspec
 
 from swapgate.bench.plans import Pace, Plan
-from swapgate.bench.results import Results
+from swapgate.bench.results import Results, load_results
 from swapgate.bench.running import RunStopped, resume_run, start_run
 from swapgate.bench.scheduler import Watcher
 from swapgate.bench.shifts import profile_of, shifts
-from swapgate.core.errors import Unfinished
 from swapgate.core.failure import POLICIES
 from swapgate.core.run import Run
+from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import GRADER_ERROR, Measurement, Slot
-from swapgate.core.watch import Drift, Observation
+from swapgate.core.watch import Drift, Observation, Profile
 from swapgate.gate.drift import REFERENCE_RUNS, RUNS_A_BUDGET, monitor
 from swapgate.store.database import Store
 from swapgate.store.location import exists
-from swapgate.store.runs import expect_more, update_run
-from swapgate.store.trials import measurements_of, trials_of
-from swapgate.store.watches import save_watch, watch_history
+from swapgate.store.runs import expect_more, expected_slots, find_run, update_run
+from swapgate.store.trials import trials_of
+from swapgate.store.watches import drifts_of, save_watch, watch_history
 
 # Trials lost to these say nothing about the model's answers.
-_LOST = frozenset([GRADER_ERROR, *(kind for kind, policy in POLICIES.items() if policy.stop)])
+LOST = frozenset([GRADER_ERROR, *(kind for kind, policy in POLICIES.items() if policy.stop)])
 _MOST_LOST = 0.25
 _RUNS_REMEMBERED = 2 * RUNS_A_BUDGET
 
@@ -47,73 +47,125 @@ class Watched:
         return content | {"drift": msgspec.to_builtins(self.drift)}
 
 
-def outcomes_by_trial(rows: Sequence[Measurement]) -> list[dict[str, bool]]:
-    """Whether each case succeeded, for each trial number in order. Lost trials are left out."""
+def outcomes_by_trial(rows: Sequence[Measurement], left_out: Collection[str] = LOST) -> list[dict[str, bool]]:
+    """Whether each case succeeded, for each trial number in order. Trials with these errors are left out."""
     passes: dict[int, dict[str, bool]] = defaultdict(dict)
     for row in rows:
-        if row.error not in _LOST:
+        if row.error not in left_out:
             passes[row.trial][row.case_id] = row.success
     return [passes[trial] for trial in sorted({row.trial for row in rows})]
 
 
+@dataclass(frozen=True)
+class _History:
+    """The remembered runs since the reference, oldest first. `tested` counts the runs after it, forgotten or not."""
+
+    outcomes: list[dict[str, bool]]
+    profiles: list[Profile]
+    tested: int
+
+
 async def watch_once(plan: Plan, pace: Pace, store_at: str | Path | None, watcher: Watcher) -> Watched:
     """A plan of several trials takes the reference. A plan of one is tested against the history."""
-    is_reference = plan.trials == REFERENCE_RUNS
-    hashes = {case.id: plan.suite.case_hash(case) for case in plan.cases}
-    earlier, tested = ([], 0) if is_reference else _history(plan, store_at)
-    history = [{case: seen.outcomes[key] for case, key in hashes.items() if key in seen.outcomes} for seen in earlier]
-    if not is_reference and sum(map(bool, history)) < REFERENCE_RUNS:
+    if plan.trials != REFERENCE_RUNS and not _has_reference(plan, store_at):
         return Watched(Drift("no_reference"))
     try:
         results = await start_run(plan, pace, store_at, watcher)
     except RunStopped as stopped:
         results = stopped.results
-    assert results.run
-    outage = results.run.stop and results.run.stop.message
-    (rows,) = results.table.bundles.values()
-    lost = [str(row.error) for row in rows if row.error in _LOST]
-    if outage or len(lost) > _MOST_LOST * len(rows):
-        if unsafe := _unsafe(rows):
-            return Watched(Drift("warning", unsafe=unsafe), results)
-        cause = outage or f"{len(lost)} of {len(rows)} trials were lost to faults ({', '.join(sorted(set(lost)))})."
-        raise Unfinished(f"{cause}\nRun {results.run.id} is left out of the history. Watch again once that is cured.")
     with Store(store_at) as store:
-        passes = outcomes_by_trial(rows)
-        observations = [
-            Observation(
-                {hashes[case]: passed for case, passed in outcomes.items()},
-                profile_of(trials_of(store, results.run.id, trial=number)),
-            )
-            for number, outcomes in enumerate(passes, 1)
-        ]
-        if is_reference:
-            drift = Drift("reference", unsafe=_unsafe(rows))
-        else:
-            reading = monitor([*history, *passes], tested + 1)
-            new = [case for case, passed in passes[0].items() if not passed and _never_failed(case, history)]
-            again = await _play_again(store, results.run, new, watcher)
-            confirmed = tuple(row.case_id for row in again if not row.success and row.error not in _LOST)
-            drift = Drift(
-                "drift" if reading.alarm else "warning" if reading.warning or confirmed else "steady",
-                len(history),
-                reading.p,
-                reading.threshold,
-                reading.window,
-                moved=tuple(reading.moved) if reading.alarm or reading.warning else (),
-                confirmed=confirmed,
-                unconfirmed=tuple(case for case in new if case not in confirmed),
-                unsafe=_unsafe([*rows, *again]),
-                shifts=tuple(shifts([seen.profile for seen in earlier], observations[0].profile)),
-            )
-        save_watch(store, results.run, observations, drift)
+        return await conclude_watch(store, results, watcher)
+
+
+async def conclude_watch(store: Store, results: Results, watcher: Watcher) -> Watched:
+    """Test a run that `watch` began, and add it to the history, once. Raises RunStopped for an outage."""
+    run, suite = results.run, results.suite
+    assert run and suite
+    if drift := drifts_of(store, [run.id]).get(run.id):
+        return Watched(drift, results)
+    rows = [row for row in _rows(results) if row.weight]
+    lost = [row for row in rows if row.error in LOST]
+    lost_cases = tuple(sorted({row.case_id for row in lost}))
+    if not run.finished or len(lost) > _MOST_LOST * len(rows):
+        if unsafe := _unsafe(rows):
+            return Watched(Drift("warning", unsafe=unsafe, lost=lost_cases), results)
+        raise RunStopped(run, results, _outage_in_words(run, lost, len(rows)))
+    keys = _keys(suite, [case for case in suite.cases if case.id in results.table.trials_per_case])
+    passes = outcomes_by_trial(rows)
+    observations = [
+        Observation(
+            {keys[case]: passed for case, passed in outcomes.items()},
+            profile_of(trials_of(store, run.id, trial=number)),
+        )
+        for number, outcomes in enumerate(passes, 1)
+    ]
+    if run.trials == REFERENCE_RUNS:
+        drift = Drift("reference", unsafe=_unsafe(rows), lost=lost_cases)
+    else:
+        history = _history(store, suite.name, run.bundles[0].hash, keys)
+        reading = monitor([*history.outcomes, *passes], history.tested + 1)
+        new = [case for case, passed in passes[0].items() if not passed and _never_failed(case, history.outcomes)]
+        if new:
+            results = await _play_again(store, run, new, watcher)
+        again = [row for row in _rows(results) if not row.weight and row.error not in LOST]
+        confirmed = tuple(sorted(row.case_id for row in again if not row.success))
+        # The cause came with the first run of the window, which is in the history by now.
+        before = history.profiles[: len(history.profiles) - (reading.window - 1 if reading.alarm else 0)]
+        drift = Drift(
+            "drift" if reading.alarm else "warning" if reading.warning or confirmed or lost else "steady",
+            len(history.outcomes),
+            reading.p,
+            reading.threshold,
+            reading.window,
+            moved=tuple(reading.moved) if reading.alarm or reading.warning else (),
+            confirmed=confirmed,
+            unconfirmed=tuple(case for case in new if case not in confirmed),
+            unsafe=_unsafe(_rows(results)),
+            shifts=tuple(shifts(before, observations[0].profile)),
+            lost=lost_cases,
+            untested=tuple(sorted(set(keys).difference(*history.outcomes))),
+        )
+    save_watch(store, run, observations, drift)
     return Watched(drift, results)
 
 
-def _history(plan: Plan, store_at: str | Path | None) -> tuple[list[Observation], int]:
+def _rows(results: Results) -> list[Measurement]:
+    (rows,) = results.table.bundles.values()
+    return rows
+
+
+def _outage_in_words(run: Run, lost: Sequence[Measurement], trials: int) -> str:
+    left_out = f"Run {run.id} is left out of the history."
+    if run.stop:
+        return f"{run.stop.message}\n{left_out} Once that is cured, watch again, or go on: swapgate resume {run.id}"
+    kinds = ", ".join(sorted({str(row.error) for row in lost}))
+    return f"{len(lost)} of {trials} trials were lost to faults ({kinds}).\n{left_out} Watch again once that is cured."
+
+
+def _keys(suite: Suite, cases: Sequence[Case]) -> dict[str, str]:
+    """Two cases can differ in nothing but their ids, and each needs a history of its own."""
+    return {case.id: f"{case.id} {suite.case_hash(case)}" for case in cases}
+
+
+def _has_reference(plan: Plan, store_at: str | Path | None) -> bool:
     if not exists(store_at):
-        return [], 0
+        return False
     with Store(store_at) as store:
-        return watch_history(store, plan.suite.name, plan.bundles[0].hash, _RUNS_REMEMBERED)
+        history = _history(store, plan.suite.name, plan.bundles[0].hash, _keys(plan.suite, plan.cases))
+    return len(history.outcomes) >= REFERENCE_RUNS
+
+
+def _history(store: Store, suite: str, bundle_hash: str, keys: dict[str, str]) -> _History:
+    earlier: list[Observation] = []
+    runs = 0
+    for observations in watch_history(store, suite, bundle_hash, set(keys.values())):
+        if (runs := runs + 1) <= _RUNS_REMEMBERED:
+            earlier[:0] = observations
+    return _History(
+        [{case: seen.outcomes[key] for case, key in keys.items() if key in seen.outcomes} for seen in earlier],
+        [seen.profile for seen in earlier],
+        max(runs - 1, 0),
+    )
 
 
 def _never_failed(case_id: str, history: Sequence[dict[str, bool]]) -> bool:
@@ -125,14 +177,15 @@ def _unsafe(rows: Sequence[Measurement]) -> tuple[str, ...]:
     return tuple(sorted({row.case_id for row in rows if not row.safety_passed}))
 
 
-async def _play_again(store: Store, run: Run, cases: Sequence[str], watcher: Watcher) -> list[Measurement]:
-    """A second trial, in the same run. It was chosen for having failed, so it stays out of the history."""
-    if not cases:
-        return []
+async def _play_again(store: Store, run: Run, cases: Sequence[str], watcher: Watcher) -> Results:
+    """A second trial, in the same run. It was chosen for having failed, so it has no weight and no history."""
+    # A run that was interrupted among its second trials has had them by now.
+    if any(not slot.weight for slot in expected_slots(store, run.id)):
+        return load_results(store, find_run(store, run.id))
     update_run(store, msgspec.structs.replace(run, finished=False))
     expect_more(store, run.id, [Slot(run.bundles[0].name, case, 2, weight=0.0) for case in cases])
     try:
-        await resume_run(store, run.id, watcher)
+        return await resume_run(store, run.id, watcher)
     except RunStopped as stopped:
         watcher.note(f"New failures could not all be confirmed. {stopped}")
-    return [row for row in measurements_of(store, run.id) if row.trial == 2]
+        return stopped.results

@@ -67,6 +67,8 @@ class Run(Record, frozen=True):
     finished: bool = False
     stop: Stop | None = None
     spent_on_lost: dict[str, float] = {}
+    # For `blame`: the old run and its bundle, then the new.
+    blamed: tuple[tuple[str, str], ...] = ()
 
     @property
     def simulated(self) -> bool:

@@ -15,14 +15,17 @@ class Profile(Record, frozen=True):
 
 
 class Observation(Record, frozen=True):
-    """One pass over the suite. `outcomes` is by case hash, so a changed case starts a history of its own."""
+    """One pass over the suite. `outcomes` is by a case's id and hash, so a changed case starts a history of its own."""
 
     outcomes: dict[str, bool]
     profile: Profile
 
 
 class Drift(Record, frozen=True, omit_defaults=False):
-    """`confirmed` cases had never failed, failed now, and failed again at once. `unconfirmed` ones then passed."""
+    """`confirmed` cases had never failed, failed now, and failed again at once. `unconfirmed` ones then passed.
+
+    `lost` cases gave no verdict in this run, and `untested` ones have no history yet.
+    """
 
     status: Status
     earlier_runs: int = 0
@@ -34,6 +37,8 @@ class Drift(Record, frozen=True, omit_defaults=False):
     unconfirmed: tuple[str, ...] = ()
     unsafe: tuple[str, ...] = ()
     shifts: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
 
     @property
     def alarming(self) -> bool:

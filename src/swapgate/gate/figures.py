@@ -65,7 +65,7 @@ def figures_of(
     won = [row for row in rows if row.success]
     weights = [row.weight for row in rows]
     weight, wins = math.fsum(weights), math.fsum([row.weight for row in won])
-    whole = weight if sequential else expected
+    whole = weight if sequential else expected - weights.count(0.0)
     costs = [row.cost for row in rows]
     cost = total(costs) if rows else None
     known_costs = [row.cost or row.known_cost or 0.0 for row in rows]
@@ -76,6 +76,7 @@ def figures_of(
     dearest = max(filter(None, costs), default=0.0)
     costliest = min([(row.case_id, row.trial) for row in rows if row.cost == dearest]) if dearest else None
     won_by_trial = Counter([row.trial for row in won])
+    numbers = [] if sequential else sorted({row.trial for row in rows if row.weight})
     errors = [row.error for row in rows if row.error is not None]
     answered = [row for row in rows if row.answer_chars is not None]
     metered = [row for row in rows if row.input_tokens is not None]
@@ -90,10 +91,10 @@ def figures_of(
         currency=currency,
         cost_per_success=weighted_cost / wins if cost is not None and wins else None,
         p95_latency_ms=nearest_rank(latencies, 95) if all_timed else None,
-        pass_k=pass_k(rows, won) if len(rows) == expected and not sequential else [],
+        pass_k=pass_k(rows, won) if len(rows) == whole and not sequential else [],
         expected_trials=expected,
         safety_failures=sum([not row.safety_passed for row in rows]),
-        successes_by_trial=[] if sequential else [won_by_trial[n] for n in sorted({row.trial for row in rows})],
+        successes_by_trial=[won_by_trial[number] for number in numbers],
         known_cost=math.fsum(known_costs),
         judge_cost=total([row.judge_cost for row in rows]),
         costliest=Costliest(*costliest, dearest) if costliest else None,

@@ -1,9 +1,9 @@
 """The history that `watch` tests against, kept for each suite's name and bundle's hash."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Table, func, select
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Table, select
 
 from swapgate.core.run import Run
 from swapgate.core.watch import Drift, Observation
@@ -37,16 +37,20 @@ def save_watch(store: Store, run: Run, observations: Sequence[Observation], drif
         connection.execute(watches.insert(), row)
 
 
-def watch_history(store: Store, suite: str, bundle_hash: str, most: int) -> tuple[list[Observation], int]:
-    """What was seen since the latest reference, oldest first, and how many runs have been tested against it."""
-    ours = (watches.c.suite == suite, watches.c.bundle == bundle_hash)
-    start = select(func.max(watches.c.number)).where(*ours, watches.c.is_reference).scalar_subquery()
-    since = (*ours, watches.c.number >= start)
-    with store.read() as connection:
-        count = connection.execute(select(func.count()).where(*since)).scalar_one()
-        newest = select(watches.c.observations).where(*since).order_by(watches.c.number.desc()).limit(most)
-        batches = [msgspec.json.decode(batch, type=list[Observation]) for batch in connection.scalars(newest)]
-    return [observation for batch in reversed(batches) for observation in batch], max(count - 1, 0)
+def watch_history(store: Store, suite: str, bundle_hash: str, cases: Collection[str]) -> Iterator[list[Observation]]:
+    """What each run saw of these cases, from the newest back to their reference.
+
+    Two suites can have one name, so a run that has none of the cases is passed over.
+    """
+    query = select(watches.c.is_reference, watches.c.observations).order_by(watches.c.number.desc())
+    query = query.where(watches.c.suite == suite, watches.c.bundle == bundle_hash)
+    with store.read() as connection, connection.execution_options(yield_per=16).execute(query) as rows:
+        for is_reference, batch in rows:
+            observations = msgspec.json.decode(batch, type=list[Observation])
+            if any(not seen.outcomes.keys().isdisjoint(cases) for seen in observations):
+                yield observations
+                if is_reference:
+                    return
 
 
 def drifts_of(store: Store, run_ids: Sequence[str]) -> dict[str, Drift]:
