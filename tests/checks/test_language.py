@@ -88,6 +88,17 @@ def test_a_wrong_guess_on_a_short_text_is_not_believed(code, answer):
     assert passes(code, answer)
 
 
+@pytest.mark.parametrize(
+    ("code", "answer"),
+    [
+        ("de", "Whether windows and dialogs move by dragging on an empty area, with or without a title bar, and snap."),
+        ("en", "Authentification requise pour permettre la connexion à l’hôte local."),
+    ],
+)
+def test_terse_prose_in_another_language_of_the_script_fails(code, answer):
+    assert not passes(code, answer)
+
+
 def test_a_latin_term_with_no_space_beside_it_is_a_word_of_its_own():
     assert passes("zh", "WHERE子句中不能使用聚合函数，请改用HAVING子句")
 

@@ -99,3 +99,15 @@ def test_an_export_grades_as_its_run_did(project, emulator, format):
     before = outcomes(), [trial.answer for trial in swapgate.trials()]
     grade("suite.yaml", project.write(f"export.{format}", "".join(swapgate.export(format=format))))
     assert (outcomes(), [trial.answer for trial in swapgate.trials()]) == before
+
+
+@pytest.mark.filterwarnings("ignore:`forbid_tools` could not run")
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_unknown_tools_are_not_exported_as_no_call(project, format):
+    suite = project.suite([{"id": "c", "input": "q", "expect_any": ["yes"], "forbid_tools": ["refund"]}])
+    grade(suite, project.write("answers.csv", "case_id,answer\nc,yes\n"))
+    assert '"tools":null' in "".join(swapgate.export())
+    before = outcomes()
+    grade(suite, project.write(f"export.{format}", "".join(swapgate.export(format=format))))
+    assert outcomes() == before
+    assert [trial.unseen[:1] for trial in swapgate.trials()] == [("tools",)]

@@ -60,6 +60,8 @@ class AnswerRow(msgspec.Struct, frozen=True):
     simulated: bool = False
     # `export` tells of an answer that was cut off by naming `complete` here.
     failed: Any = None
+    # And here of what was never known, since an empty cell under `tools` means no call.
+    unseen: tuple[str, ...] = ()
 
 
 class AnswersFile:
@@ -152,7 +154,7 @@ def _as_trial(row: AnswerRow, slot: Slot, case: Case, has_tools_column: bool) ->
     free = (Call(DEFAULT_BUNDLE, 0.0, cost=0.0),)
     earlier = [Turn(split_reasoning(text)[0], calls=free, latency_ms=0.0) for text in row.earlier_answers or ()]
     left_out = {
-        "tools": row.tools is None and not has_tools_column,
+        "tools": row.tools is None and (not has_tools_column or "tools" in row.unseen),
         "state": row.state is None,
         "earlier_answers": len(earlier) + 1 < len(case.questions),
     }

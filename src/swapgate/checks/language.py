@@ -15,6 +15,10 @@ from swapgate.core.trial import Verdict
 _FEWEST_LETTERS, _FEWEST_WORDS, _LONG = 32, 7, 100
 # The share of the prose, in percent, that must be in the language when the detector finds several.
 _LEAST_SHARE = 40
+# From this many words on, the detector's "English" is no guess.
+_MANY_WORDS = 20
+# Programs use these too, so they do not show a few Latin words to be prose. In prose they show it to be English.
+_ENGLISH_KEYWORDS = frozenset("and or not with from be by if".split())
 # An error message or a title that a sentence quotes without marks may have this many words.
 _LONGEST_QUOTATION = 10
 
@@ -36,7 +40,7 @@ _ALIEN_LETTERS = {
 _UNRUSSIAN = re.compile(
     rf"{_ALIEN_LETTERS['ru'].pattern}|\b(?:е|се|са|ще|като|към|със|няма|трябва|бъде|това|т[оае]зи|ко[йяеи]то|може да)\b"
 )
-# A text is not given the benefit of the doubt when the Russian dictionary lacks this share of its words.
+# A text may not be Russian when the dictionary lacks this share of its words.
 _UNKNOWN_SHARE = 0.25
 _TOO_SHORT = Verdict("lang", True, "too short to judge")
 
@@ -57,9 +61,8 @@ def lang(code: str, observed: Observed) -> Verdict:
         everyday = {word.lower() for word in own if is_everyday(word.lower())}
         english = wanted != "en" and len(everyday) >= max(3, len(own) / 2)
         return Verdict("lang", False, f"the prose is in en, expected {code}") if english else _TOO_SHORT
+    doubtful = _is_doubtful(own, wanted)
     # Slang is unknown to the dictionary too, and a name may hold any letter, so it takes both to rule Russian out.
-    common = {word.lower() for word in own if word.islower() or word is own[0]} if wanted == "ru" else set()
-    doubtful = _is_much_unknown(common)
     alien = alien or (doubtful and bool(_UNRUSSIAN.search(text.replace("т е ", ""))))
     found, shares = _detected(text, None if alien or doubtful or letters >= _LONG else wanted)
     if found and found != wanted and not _is_believable(found, text):
@@ -95,9 +98,18 @@ def _is_plainly_russian(prose: str) -> bool:
     return 5 * sum(map(len, LATIN_RUN.findall(prose))) < len(prose)
 
 
-def _is_much_unknown(words: set[str]) -> bool:
-    longer = [word for word in words if len(word) > 1]
-    return sum(not russian.is_known(word) for word in longer) >= max(2, _UNKNOWN_SHARE * len(longer))
+def _is_doubtful(words: list[str], language: str) -> bool:
+    """Whether the words are so unlike the language's that they do not get the benefit of the doubt."""
+    if language == "en":
+        return not any(map(_is_english, words))
+    if language != "ru":
+        return False
+    common = {word.lower() for word in words if len(word) > 1 and (word.islower() or word is words[0])}
+    return sum(not russian.is_known(word) for word in common) >= max(2, _UNKNOWN_SHARE * len(common))
+
+
+def _is_english(word: str) -> bool:
+    return word in _ENGLISH_KEYWORDS or is_everyday(word.lower())
 
 
 def _foreign_prose(prose: str, scripts: frozenset[str]) -> str | None:
@@ -145,8 +157,8 @@ def _has_alien_letters(text: str, language: str) -> bool:
 def _is_believable(language: str, text: str) -> bool:
     """The detector leans to English among Latin letters, and to Serbian among Cyrillic ones."""
     if language == "en":
-        words = text.lower().split()
-        return 10 * sum(map(is_everyday, words)) >= len(words)
+        words = text.split()
+        return len(words) > _MANY_WORDS or 10 * sum(map(_is_english, words)) >= len(words)
     if language in ("sr", "mk") and script_of(text[0]) != LATIN and not PAST_RUSSIAN.search(text):
         return False
     return not _has_alien_letters(text, language)

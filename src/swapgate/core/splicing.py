@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 
+from swapgate.core.excerpts import Place, excerpt
 from swapgate.core.yaml_text import Malformed, parse_yaml, syntax_tree
 
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -45,8 +46,13 @@ def _with_literal_text(value: Any) -> Any:
     return LiteralScalarString(value) if isinstance(value, str) and "\n" in value else value
 
 
-def appended(text: str, place: tuple[str | int, ...], item: Any, is_json: bool) -> str:
+def appended(text: str, place: Place, item: Any, is_json: bool) -> str:
     """The text with `item` last in the list at `place`, which is made if it is not there."""
+    start, end, place = excerpt(text, place)
+    return text[:start] + _appended(text[start:end], place, item, is_json) + text[end:]
+
+
+def _appended(text: str, place: Place, item: Any, is_json: bool) -> str:
     # Tabs may indent JSON, and not YAML.
     node = syntax_tree(text.replace("\t", " ") if is_json else text, len(text))
     if node is None:
@@ -70,7 +76,7 @@ def appended(text: str, place: tuple[str | int, ...], item: Any, is_json: bool) 
     return _replaced(text, node, [node.value if node.id == "scalar" else parse_yaml(_span(text, node)), item])
 
 
-def _nest(keys: tuple[str | int, ...], item: Any) -> Any:
+def _nest(keys: Place, item: Any) -> Any:
     return {keys[0]: _nest(keys[1:], item)} if keys else [item]
 
 

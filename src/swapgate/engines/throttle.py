@@ -7,6 +7,9 @@ from collections import deque
 
 from swapgate.core.spec.engine import Limits
 
+# Under a limit of one or two at once, trying one more after every answer would have half the requests refused.
+_FEWEST_ANSWERS_A_STEP = 4
+
 
 class Throttle:
     def __init__(self, limits: Limits | None) -> None:
@@ -16,7 +19,13 @@ class Throttle:
         self._in_flight = 0
         self._next_start = 0.0
         self._last_cut = 0.0
+        self._has_answered = False
         self._waiting: deque[asyncio.Future[None]] = deque()
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a request shares a working engine with others of ours, which may be why it is refused."""
+        return self._has_answered and self._in_flight > 1
 
     async def enter(self) -> None:
         if self._waiting or self._in_flight + 1 > self._allowed:
@@ -47,8 +56,9 @@ class Throttle:
             self._last_cut = time.monotonic()
 
     def speed_up(self) -> None:
+        self._has_answered = True
         if self._allowed < self._ceiling:
-            self._allowed = min(self._ceiling, self._allowed + 1 / self._allowed)
+            self._allowed = min(self._ceiling, self._allowed + 1 / max(self._allowed, _FEWEST_ANSWERS_A_STEP))
 
     async def _wait_for_place(self) -> None:
         waiter = asyncio.get_running_loop().create_future()

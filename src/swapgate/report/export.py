@@ -31,7 +31,9 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
             {"name": use.name, "args": use.args, "result": use.result, "ok": use.ok, "round": use.round, "ran": use.ran}
             for turn in trial.turns
             for use in turn.tools
-        ],
+        ]
+        if "tools" not in trial.unseen
+        else None,
         "cost": row.cost,
         "latency_ms": row.latency_ms,
         "evidence": {verdict.check: verdict.evidence for verdict in trial.verdicts if not verdict.ok},
@@ -46,6 +48,7 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
         "simulated": simulated,
         "round": row.round or None,
         "weight": row.weight,
+        "unseen": list(trial.unseen),
     }
 
 
