@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from swapgate.core.documents import Document, plain_text, read_document
 from swapgate.core.errors import BadInput
 from swapgate.core.scalars import decimal_marks, plain_numbers
 from swapgate.core.trees import DISK, MAX_FILE_BYTES
+from swapgate.core.yaml_rows import rows_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
 HEADER_WITHIN_ROWS = 50
@@ -186,9 +187,7 @@ def _fill(document: Document, columns: dict[Column, Sequence[str]], count: int) 
     marks = set().union(*(decimal_marks(cells) for column, cells in columns.items() if column.shape == "number"))
     values = {column: _values(document, column, cells, marks) for column, cells in columns.items()}
     full = {column: cells for column, cells in values.items() if len(column.keys) == 1 and None not in cells}
-    keys = [column.keys[0] for column in full]
-    rows = zip(*full.values(), strict=True) if full else repeat((), count)
-    document.data = list(map(dict, map(zip, repeat(keys), rows)))
+    document.data = rows_of({column.keys[0]: cells for column, cells in full.items()}, count)
     for column in sorted((column for column in values if column not in full), key=lambda column: len(column.keys)):
         key, inner = column.keys[0], column.keys[1:]
         for index, value in enumerate(values[column]):

@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.trial import Measurement, Slot
 from swapgate.gate.pairs import Evidence
+
+_case_and_trial = attrgetter("case_id", "trial")
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Table:
         if self.expected and len(listed) < len(self.expected):
             yield f"`expected_trials` lists {name_of(_repeated(self.expected))} twice. Keep one."
         for bundle, rows in self.bundles.items():
+            if bundle in self.tried and list(map(_case_and_trial, rows)) == self.expected:
+                continue
             present, expected = distinct_trials(bundle, rows), listed if bundle in self.tried else set()
             if self.expected is None or present == expected:
                 continue
@@ -102,7 +107,7 @@ class Table:
 
 
 def distinct_trials(bundle: str, rows: Sequence[Measurement]) -> set[tuple[str, int]]:
-    keys = [(row.case_id, row.trial) for row in rows]
+    keys = list(map(_case_and_trial, rows))
     if len(present := set(keys)) < len(keys):
         raise BadInput(f"Bundle {bundle!r} has {name_of(_repeated(keys))} twice. Keep one row.")
     return present
