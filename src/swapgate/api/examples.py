@@ -18,12 +18,15 @@ def write_example(name: str, folder: PathLike) -> list[Path]:
         for source in sorted((_EXAMPLES / name).rglob("*"))
         if source.is_file() and "__pycache__" not in source.parts
     }
+    return write_new_files(files)
+
+
+def write_new_files(files: dict[Path, bytes]) -> list[Path]:
+    """Write them all, or none if that would overwrite something different."""
     try:
         for target, content in files.items():
             if target.exists() and target.read_bytes() != content:
-                raise BadInput(
-                    f"{target} exists and differs from the example. Nothing was written; name another folder."
-                )
+                raise BadInput(f"{target} exists and differs. Nothing was written; name another folder.")
         for target, content in files.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
 import typer
 
 from swapgate.core.errors import Unfinished
+from swapgate.report.job_summary import add_to_summary, summary_file
 
 if TYPE_CHECKING:
     from swapgate.bench.results import Results
@@ -21,27 +22,46 @@ def print_json(content: Any) -> None:
 
 
 def show_results(results: "Results", store: str | None, as_json: bool) -> None:
+    """Print the results, and add them to the job summary where there is one."""
     if as_json:
         print_json(results.as_json())
-        return
+    else:
+        print_in_words(results, store)
+    summarize_job(results, store)
+
+
+def print_in_words(results: "Results", store: str | None) -> None:
     from swapgate.report.console import open_console
     from swapgate.report.terminal import print_results
 
-    with ExitStack() as stack:
-        print_results(open_console(), results, _fetcher(stack, results.run.id, store) if results.run else None)
+    with _fetching(results, store) as fetch:
+        print_results(open_console(), results, fetch)
 
 
-def _fetcher(stack: ExitStack, run_id: str, named: str | None) -> "Callable[[Measurement], Trial]":
+def summarize_job(results: "Results | None", store: str | None, finding: tuple[str, list[str]] | None = None) -> None:
+    """A `finding`, which is a badge and its sentences, comes first in place of a verdict."""
+    if not (path := summary_file()):
+        return
+    from swapgate.report.markdown import finding_blocks, markdown_report
+
+    opening = finding_blocks(*finding) if finding else []
+    if results is None:
+        add_to_summary(path, "\n\n".join(opening))
+        return
+    with _fetching(results, store) as fetch:
+        add_to_summary(path, markdown_report(results, fetch, opening))
+
+
+@contextmanager
+def _fetching(results: "Results", named: str | None) -> "Iterator[Callable[[Measurement], Trial] | None]":
+    if results.run is None:
+        yield None
+        return
+    from swapgate.api.reporting import fetcher
     from swapgate.store.database import Store
-    from swapgate.store.trials import trials_of
 
-    store = stack.enter_context(Store(named, create=False))
-
-    def fetch(row: "Measurement") -> "Trial":
-        (trial,) = trials_of(store, run_id, case_id=row.case_id, bundle=row.bundle, trial=row.trial)
-        return trial
-
-    return fetch
+    with Store(named, create=False) as store:
+        yield fetcher(store, results.run.id)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 _TRUE = "true yes y t on 1 1.0 1,0 pass passed истина да wahr vrai"
 _FALSE = "false no n f off 0 0.0 0,0 fail failed ложь нет falsch faux"
-_TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+TRUTH_WORDS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_DECIMAL_MARK = {
@@ -16,7 +16,7 @@ _WITH_DECIMAL_MARK = {
 
 def as_boolean(text: str) -> bool:
     """Raises ValueError, with the cure, for any other word."""
-    if (truth := _TRUTH.get(text.strip().casefold())) is None:
+    if (truth := TRUTH_WORDS.get(text.strip().casefold())) is None:
         raise ValueError(f"{text[:40]!r} is neither true nor false. Write true or false.")
     return truth
 

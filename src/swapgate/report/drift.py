@@ -37,14 +37,16 @@ def drift_in_words(drift: Drift) -> list[str]:
     return lines + [f"Shift in {shift}." for shift in drift.shifts]
 
 
+def drift_finding(drift: Drift) -> tuple[str, list[str]]:
+    """A badge, and its sentences."""
+    return "unsafe" if drift.unsafe else drift.status.replace("_", " "), drift_in_words(drift)
+
+
 def print_drift(drift: Drift) -> None:
-    badge, colour = ("UNSAFE", "red") if drift.unsafe else (drift.status.replace("_", " "), _COLOURS[drift.status])
-    _print_finding(badge, colour, drift_in_words(drift))
+    _print_finding(*drift_finding(drift), "red" if drift.unsafe else _COLOURS[drift.status])
 
 
-def print_blame(blame: "Blame") -> None:
-    from swapgate.report.console import open_console, table
-
+def blame_finding(blame: "Blame") -> tuple[str, list[str]]:
     lines = [blame.explanation]
     for label, names in (
         ("Moved by the change", blame.moved_by_change),
@@ -53,8 +55,13 @@ def print_blame(blame: "Blame") -> None:
     ):
         if names:
             lines.append(f"{label}: {some(names, 20)}.")
-    lines += ["The models are simulated."] * blame.synthetic
-    _print_finding(blame.cause, {"noise": "green", "unknown": "yellow"}.get(blame.cause, "red"), lines)
+    return blame.cause, lines + ["The models are simulated."] * blame.synthetic
+
+
+def print_blame(blame: "Blame") -> None:
+    from swapgate.report.console import open_console, table
+
+    _print_finding(*blame_finding(blame), {"noise": "green", "unknown": "yellow"}.get(blame.cause, "red"))
     if rates := blame.pass_rates:
         rows = [
             [f"{side} bundle", percent(rates[f"{side}_then"]), percent(rates[f"{side}_now"])] for side in ("old", "new")
@@ -64,7 +71,7 @@ def print_blame(blame: "Blame") -> None:
         )
 
 
-def _print_finding(badge: str, colour: str, lines: list[str]) -> None:
+def _print_finding(badge: str, lines: list[str], colour: str) -> None:
     from swapgate.report.console import indented, open_console, text
 
     console = open_console()

@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Say whether a fall was your change, the provider, or noise."""
     from swapgate.api.watching import blame
-    from swapgate.cli.output import following, print_json
-    from swapgate.report.drift import print_blame
+    from swapgate.cli.output import following, print_json, summarize_job
+    from swapgate.report.drift import blame_finding, print_blame
 
     with following(store, as_json) as watcher:
         found = blame(
@@ -37,4 +37,5 @@ def command(
         print_json(found.as_json())
     else:
         print_blame(found)
+    summarize_job(None, store, blame_finding(found))
     raise typer.Exit(found.exit_code)

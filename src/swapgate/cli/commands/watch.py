@@ -20,8 +20,8 @@ def command(
 ) -> None:
     """Run once more, and test for drift against earlier runs."""
     from swapgate.api.watching import watch
-    from swapgate.cli.output import following, print_json, show_results
-    from swapgate.report.drift import print_drift
+    from swapgate.cli.output import following, print_in_words, print_json, summarize_job
+    from swapgate.report.drift import drift_finding, print_drift
 
     with following(store, as_json) as watcher:
         watched = watch(
@@ -39,5 +39,6 @@ def command(
     else:
         print_drift(watched.drift)
         if watched.results:
-            show_results(watched.results, store, as_json)
+            print_in_words(watched.results, store)
+    summarize_job(watched.results, store, drift_finding(watched.drift))
     raise typer.Exit(watched.exit_code)

@@ -1,0 +1,54 @@
+"""Writing a stored run as a file for people or for CI."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from swapgate.api import PathLike
+from swapgate.bench.results import Results, load_results
+from swapgate.core.errors import BadInput
+from swapgate.core.trial import Measurement, Trial
+from swapgate.store.database import Store
+from swapgate.store.runs import find_run
+from swapgate.store.trials import trials_of
+
+
+def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None = None) -> Results:
+    """Write a run as `.html`, `.md` or `.xml` (JUnit), by the ending of `out`."""
+    path = Path(out)
+    if path.suffix.lower() not in (".html", ".md", ".xml"):
+        raise BadInput(f"{path}: the name's ending chooses the format. End it with .html, .md or .xml (JUnit).")
+    with Store(store, create=False) as opened:
+        found = find_run(opened, run)
+        results = load_results(opened, found)
+        pieces = _pieces(opened, found.id, results, path.suffix.lower())
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(pieces)
+        except OSError as error:
+            raise BadInput(f"Cannot write {path}: {error.strerror}. Name another file with --out.") from None
+    return results
+
+
+def fetcher(store: Store, run_id: str) -> Callable[[Measurement], Trial]:
+    """Gives the whole record of a row of this run."""
+
+    def fetch(row: Measurement) -> Trial:
+        (trial,) = trials_of(store, run_id, case_id=row.case_id, bundle=row.bundle, trial=row.trial)
+        return trial
+
+    return fetch
+
+
+def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterable[str]:
+    if ending == ".md":
+        from swapgate.report.markdown import markdown_report
+
+        return [markdown_report(results, fetcher(store, run_id))]
+    if ending == ".xml":
+        from swapgate.report.junit import junit_report
+
+        return junit_report(results, lambda bundle: trials_of(store, run_id, bundle=bundle))
+    from swapgate.report.html import html_report
+
+    return html_report(store, results)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import JsonOption
+from swapgate.core.errors import BadInput
+
+
+def command(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[KIND]", help="suite, bundle, experiment, measurements, release, admission or script."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write files here: of every kind, by default.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print or write the JSON Schemas of our files, for completion in an editor."""
+    from swapgate.api.schemas import SCHEMA_NAMES, json_schema, write_schemas
+    from swapgate.cli.output import print_json
+
+    if out is None:
+        if name is None:
+            raise BadInput(f"Name a kind of file ({', '.join(SCHEMA_NAMES)}), or write them all with --out DIR.")
+        print_json(json_schema(name))
+        return
+    files = write_schemas(out, *filter(None, [name]))
+    if as_json:
+        print_json({"files": [str(file) for file in files]})
+    else:
+        print("Wrote", *files, sep="\n  ")
+        print(f"\nFor completion, begin a file with a line such as:\n  # yaml-language-server: $schema={files[0]}")
