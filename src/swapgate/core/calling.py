@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -22,8 +22,15 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     else:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: run_sync(work)).result()
+    results: list[T] = []
+
+    # On Python 3.11 the runner takes the repr of its task's result, which is slow for a large one.
+    async def keep() -> None:
+        results.append(await work)
+
     with asyncio.Runner(loop_factory=new_loop) as runner:
-        return runner.run(work)
+        runner.run(keep())
+    return results.pop()
 
 
 def synchronous(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -51,20 +58,28 @@ def parameter_names(function: Callable[..., Any]) -> frozenset[str]:
 
 async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a user's function, plain or async, without holding up other turns."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        result = await _in_thread(partial(function, *args, **kwargs))
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as error:
+        # Left alone, it would end the whole command, and with the exit code that the function chose.
+        raise RuntimeError(f"the function raised {error!r}") from None
+
+
+def _in_thread(function: Callable[[], Any]) -> "asyncio.Future[Any]":
     outcome: Future[Any] = Future()
 
     def work() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(function(*args, **kwargs))
-            except (SystemExit, StopIteration) as error:
+                outcome.set_result(function())
+            except StopIteration as error:
                 outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
             except BaseException as error:
                 outcome.set_exception(error)
 
     # A thread for each call: no call waits for a pool, and one that hangs cannot keep the process alive.
     threading.Thread(target=work, daemon=True).start()
-    result = await asyncio.wrap_future(outcome)
-    return await result if inspect.isawaitable(result) else result
+    return asyncio.wrap_future(outcome)

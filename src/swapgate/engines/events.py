@@ -1,12 +1,16 @@
 """Splitting a stream of server-sent events."""
 
+import re
+
+_BLANK_LINES = re.compile(rb"\n\n+")
+_DATA = re.compile(rb"^data: ?(.*)", re.MULTILINE)
+
 
 class EventParser:
     """Gives each event's data. Names and comments are dropped: providers repeat the name inside the data."""
 
     def __init__(self) -> None:
-        self._unfinished: list[bytes] = []
-        self._data: list[bytes] = []
+        self._unfinished = bytearray()
         self._after_carriage_return = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
@@ -15,16 +19,10 @@ class EventParser:
         if self._after_carriage_return:
             chunk = chunk.removeprefix(b"\n")
         self._after_carriage_return = chunk.endswith(b"\r")
-        events = []
-        for piece in chunk.splitlines(keepends=True):
-            self._unfinished.append(piece)
-            if not piece.endswith((b"\n", b"\r")):
-                break
-            line = b"".join(self._unfinished).rstrip(b"\r\n")
-            self._unfinished.clear()
-            if line.startswith(b"data:"):
-                self._data.append(line[5:].removeprefix(b" "))
-            elif not line and self._data:
-                events.append(b"\n".join(self._data))
-                self._data.clear()
-        return events
+        searched = max(len(self._unfinished) - 1, 0)
+        self._unfinished += chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if (end := self._unfinished.rfind(b"\n\n", searched)) < 0:
+            return []
+        finished = bytes(self._unfinished[:end])
+        del self._unfinished[: end + 2]
+        return [b"\n".join(lines) for event in _BLANK_LINES.split(finished) if (lines := _DATA.findall(event))]
