@@ -193,6 +193,17 @@ async def test_no_user_sees_any_of_a_solution_that_the_guard_holds_back(project,
     assert whole.choices[0].message.content == "Try first."
 
 
+@pytest.mark.parametrize("stream", [False, True])
+async def test_an_engines_error_does_not_carry_text_past_the_guard(project, stream):
+    project.write("agent.py", "def ask(input): raise ValueError('Could not parse: the secret answer')")
+    engine = {"kind": "python", "call": "agent.py:ask", "effects": "none"}
+    async with client_of(
+        project.write("a.yaml", {"engine": engine, "guard": {"checks": {"forbid": "secret"}}})
+    ) as client:
+        status, text = await raw(client, "POST", "chat/completions", json={"messages": HELLO, "stream": stream})
+    assert (status, "secret" in text) == (502, False)
+
+
 async def test_the_bench_chat_and_the_gateway_send_the_same_bytes(project, emulator):
     project.write("lessons/maps.md", "# Словари\n\nЗапись в nil map вызывает панику.")
     project.write("lessons/loops.md", "# Циклы\n\nЦикл for перебирает элементы.")

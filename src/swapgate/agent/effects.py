@@ -1,7 +1,7 @@
 """What happens when a tool is used. Here it really runs; the bench and a release put their own effects around it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -12,7 +12,10 @@ from swapgate.core.calling import call_function, parameter_names
 from swapgate.core.programs import describe_error, load_function
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.tool import Tool
+from swapgate.core.turn import Message, ToolUse
 from swapgate.engines.pool import EnginePool
+
+IDEMPOTENCY_KEY = "idempotency_key"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,10 @@ class Invocation:
     tool: Tool
     args: dict[str, Any]
     supplied: dict[str, Any] = field(default_factory=dict)
+    # The request, and what came before it in the turn and in the conversation, for rules on the order of calls.
+    call: ToolUse | None = None
+    done: Sequence[ToolUse] = ()
+    history: Sequence[Message] = ()
 
     @property
     def own_args(self) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """The tools of one turn: each request is vetted, served and recorded."""
 
 import asyncio
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from swapgate.agent.briefing import Briefing, show_sources
-from swapgate.agent.effects import Effects, Invocation, Outcome
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome
 from swapgate.agent.tool_rules import fault_in_arguments, prohibited, unmet
 from swapgate.core.secrets import scrub
 from swapgate.core.spec.checks import Checks
@@ -62,7 +63,7 @@ class TurnToolbox:
         elif turn_down:
             outcome = _refusal("the turn ended before this call was made")
         else:
-            outcome = self._objection(tool, call) or await self._perform(tool, args)
+            outcome = self._objection(tool, call) or await self._perform(tool, call)
         result = self._briefing.clean(scrub(outcome.result))
         cost = tool.cost if tool and outcome.ran else 0.0
         use = msgspec.structs.replace(call, result=result, ok=outcome.ok, ran=outcome.ran, cost=cost)
@@ -85,11 +86,14 @@ class TurnToolbox:
                 return _refusal(problem)
         return None
 
-    async def _perform(self, tool: Tool, args: dict[str, Any]) -> Outcome:
+    async def _perform(self, tool: Tool, call: ToolUse) -> Outcome:
         self._calls_made += 1
         if tool.name != self._briefing.search_tool:
-            return await self._effects.perform(Invocation(tool, args, {"context": self._context}))
-        if not isinstance(query := args.get("query"), str):
+            supplied: dict[str, Any] = {"context": self._context}
+            if call.writes:
+                supplied[IDEMPOTENCY_KEY] = os.urandom(16).hex()
+            return await self._effects.perform(Invocation(tool, call.args, supplied, call, self._done, self._history))
+        if not isinstance(query := call.args.get("query"), str):
             return _refusal("give the words to search for as text, in `query`")
         found = self._briefing.search(query, self._context)
         self.sources += found

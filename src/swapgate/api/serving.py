@@ -7,14 +7,14 @@ from swapgate.agent.live import LiveTurns
 from swapgate.api import PathLike
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.engines.pool import EnginePool
-from swapgate.gateway.responder import OneBundle
+from swapgate.gateway.responder import OneBundle, Responder
 from swapgate.gateway.server import Serving, Settings, serving
 from swapgate.store.database import Store
 
 
 @asynccontextmanager
 async def serve(
-    bundle: PathLike | Bundle,
+    bundle: PathLike | Bundle | None = None,
     *,
     host: str = Settings.host,
     port: int = Settings.port,
@@ -23,13 +23,28 @@ async def serve(
     keep_days: float = Settings.keep_days,
     store: PathLike | None = None,
 ) -> AsyncIterator[Serving]:
-    """Run the gateway for the length of an `async with` block. Leaving the block lets running turns finish."""
+    """Run the gateway for the length of an `async with` block. Leaving the block lets running turns finish.
+
+    With no bundle, it follows the store's release.
+    """
     settings = Settings(host, port, max_in_flight, max_body_mb, keep_days)
-    spec = bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
-    with Store(store) as opened:
+    spec = bundle if bundle is None or isinstance(bundle, Bundle) else load_bundle(bundle)
+    with Store(store, create=spec is not None) as opened:
         async with (
             EnginePool() as pool,
             LiveTurns(opened, served=True) as live,
-            serving(await OneBundle.open(spec, live, pool), live, settings) as gateway,
+            _responder(spec, live, pool) as responder,
+            serving(responder, live, settings) as gateway,
         ):
             yield gateway
+
+
+@asynccontextmanager
+async def _responder(bundle: Bundle | None, live: LiveTurns, pool: EnginePool) -> AsyncIterator[Responder]:
+    if bundle:
+        yield await OneBundle.open(bundle, live, pool)
+        return
+    from swapgate.release.following import following
+
+    async with following(live, pool) as follower:
+        yield follower

@@ -85,8 +85,9 @@ class Tally(msgspec.Struct):
     began: float
     baseline: Side = msgspec.field(default_factory=Side)
     candidate: Side = msgspec.field(default_factory=Side)
-    # Turns that were to be graded, and were not.
+    # Turns that were to be graded, and were not. Those `abandoned` had begun, at an unknown cost.
     lost: int = 0
+    abandoned: int = 0
     slices: dict[str, int] = {}
 
 

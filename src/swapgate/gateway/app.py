@@ -14,6 +14,8 @@ from swapgate.agent.agent import Ask
 from swapgate.agent.live import LiveTurns, verified_id
 from swapgate.core.errors import BadInput
 from swapgate.core.programs import describe_error
+from swapgate.core.secrets import hide
+from swapgate.core.spec.bundle import Bundle
 from swapgate.gateway import metrics
 from swapgate.gateway.replies import Reply, error_response, json_response, rejection_of
 from swapgate.gateway.requests import ChatRequest, Rejection, read_chat_request
@@ -25,6 +27,7 @@ from swapgate.store.turns import get_turn, new_turn_id
 _log = logging.getLogger(__name__)
 _BODY_TIMEOUT_S = 30
 _STORE_IS_DOWN = "The store is unreachable, so write tools are refused and no turn can be recorded."
+_BEHIND = "This process cannot open a bundle of the release, and serves the one before it. See its log."
 
 
 class _Feedback(msgspec.Struct):
@@ -98,8 +101,9 @@ class Gateway:
         if chat.ignored:
             reply.headers["X-Swapgate-Ignored"] = chat.ignored
 
-        def on_routed(bundle: str) -> None:
-            reply.bundle, reply.headers["X-Swapgate-Bundle"] = bundle, quote(bundle, safe="@/:+ ")
+        def on_routed(bundle: Bundle) -> None:
+            reply.bundle, reply.headers["X-Swapgate-Bundle"] = bundle.name, quote(bundle.name, safe="@/:+ ")
+            reply.guarded = bundle.guard is not None
 
         # What a client claims was said does not make this a later turn. Only what we stored does.
         first_turn = None if conversation else not await self._live.was_answered(chat.history)
@@ -109,7 +113,9 @@ class Gateway:
             record = await self._responder.answer(ask, turn_id, conversation, chat.user, on_routed)
         except Exception as error:
             return await reply.fail(_unanswered(error))
-        rejection = rejection_of(record.turn)
+        rejection = rejection_of(record.turn, reply.guarded)
+        if reply.guarded and record.turn.failure:
+            _log.warning("The engine failed in turn %s: %r", turn_id, hide(str(record.turn.failure)))
         self._metrics.count(record, rejection.code if rejection else "answered", time.monotonic() - started)
         if rejection:
             return await reply.fail(rejection)
@@ -130,13 +136,17 @@ class Gateway:
         if record is None:
             raise Rejection(404, "unknown_turn", "There is no such turn. Send the id from X-Swapgate-Turn.", "turn")
         await asyncio.to_thread(save_feedback, self._live.store, record.id, feedback.ok)
+        self._responder.heard(record.id)
         self._metrics.feedback.labels(record.bundle, str(feedback.ok).lower()).inc()
         return json_response(feedback)
 
     async def _health(self, request: web.Request) -> web.Response:
         if not self.store_is_up:
             return json_response({"status": "degraded", "store": "unreachable", "detail": _STORE_IS_DOWN}, 503)
-        return json_response({"status": "closing"}, 503) if self.closing else json_response({"status": "ok"})
+        if self.closing:
+            return json_response({"status": "closing"}, 503)
+        # Users are still answered, and this route has no token, so the cause is left to the log.
+        return json_response({"status": "degraded", "detail": _BEHIND} if self._responder.problem else {"status": "ok"})
 
     async def _render_metrics(self, request: web.Request) -> web.Response:
         return web.Response(body=self._metrics.render(), headers={"Content-Type": metrics.CONTENT_TYPE})

@@ -19,10 +19,12 @@ _FINISH_REASONS = {"stop": "stop", "length": "length", "filtered": "content_filt
 _STATUSES: dict[FailureKind, int] = {"rate_limit": 429, "timeout": 504, "context": 400, "filtered": 400}
 
 
-def rejection_of(turn: Turn) -> Rejection | None:
+def rejection_of(turn: Turn, guarded: bool) -> Rejection | None:
     """The error that this turn is, if it has no answer to give."""
     if failure := turn.failure:
-        rejection = Rejection(_STATUSES.get(failure.kind, 502), failure.kind, f"The engine failed: {failure}")
+        # An engine's error can quote an answer that the guard has not passed.
+        cause = f"{failure.kind}. The reason is in the gateway's log, and stored with the turn." if guarded else failure
+        rejection = Rejection(_STATUSES.get(failure.kind, 502), failure.kind, f"The engine failed: {cause}")
         if failure.retry_after_s is not None:
             rejection.headers["Retry-After"] = str(math.ceil(failure.retry_after_s))
     elif turn.finish not in _FINISH_REASONS:
@@ -73,6 +75,7 @@ class Reply:
 
     def __init__(self, request: web.Request, turn_id: str, headers: dict[str, str]) -> None:
         self.bundle = ""
+        self.guarded = False
         self.headers = headers
         self._request = request
         self._id = f"chatcmpl-{turn_id}"

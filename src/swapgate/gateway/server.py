@@ -16,7 +16,9 @@ from swapgate.gateway.responder import Responder
 from swapgate.gateway.token import gateway_token
 from swapgate.store.conversations import delete_older_than
 from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.effects import delete_settled_effects
 from swapgate.store.feedback import delete_orphaned_feedback
+from swapgate.store.release_turns import delete_leftovers
 
 _PROBE_EVERY_S = 1
 _PRUNE_EVERY_S = 3600
@@ -74,6 +76,12 @@ async def _probe(gateway: Gateway, store: Store) -> None:
 async def _prune(store: Store, settings: Settings) -> None:
     while True:
         with suppress(StoreUnavailable):
-            if await asyncio.to_thread(delete_older_than, store, time.time() - settings.keep_days * 86_400):
-                await asyncio.to_thread(delete_orphaned_feedback, store)
+            await asyncio.to_thread(_end_retention, store, time.time() - settings.keep_days * 86_400)
         await asyncio.sleep(min(_PRUNE_EVERY_S, max(1, settings.keep_days * 8640)))
+
+
+def _end_retention(store: Store, moment: float) -> None:
+    if delete_older_than(store, moment):
+        delete_orphaned_feedback(store)
+    delete_leftovers(store)
+    delete_settled_effects(store, moment)

@@ -122,7 +122,7 @@ def missing_for_promotion(standing: Standing) -> list[str]:
 def _missing_in_shadow(plan: ReleasePlan, tally: Tally) -> Iterator[str]:
     pairs, failed, base_failed = tally.candidate.load.turns, tally.candidate.failed_turns, tally.baseline.failed_turns
     if pairs < plan.shadow.min_turns:
-        spent = not shadow_allowance(plan, tally.candidate.load, tally.lost)
+        spent = not shadow_allowance(plan, tally.candidate.load, tally.abandoned)
         cure = " The budget allows no more: roll back, and start with a larger `shadow.budget`." * spent
         yield f"{pairs:,} shadow pairs are graded, and `min_turns` asks for {plan.shadow.min_turns:,}.{cure}"
     if failed - base_failed > plan.canary.margin * pairs + TOLERANCE:

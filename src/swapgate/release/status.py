@@ -39,6 +39,10 @@ def required(standing: Standing | None, store: Store) -> Standing:
     return standing
 
 
+def latest(store: Store) -> Standing:
+    return required(latest_standing(store), store)
+
+
 def current_status(store: Store) -> Status | None:
     """The latest release, if there has been one."""
     standing = latest_standing(store)

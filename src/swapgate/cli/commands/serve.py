@@ -7,7 +7,7 @@ from swapgate.cli.options import Port, StoreOption
 
 
 def command(
-    bundle: Path,
+    bundle: Annotated[Path | None, typer.Argument(help="Without one, the store's release is followed.")] = None,
     port: Port = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     max_in_flight: Annotated[int, typer.Option(help="Turns admitted at once.")] = 256,
@@ -15,7 +15,7 @@ def command(
     keep_days: Annotated[float, typer.Option(help="How long recorded turns are kept.")] = 30,
     store: StoreOption = None,
 ) -> None:
-    """Serve a bundle to any OpenAI client."""
+    """Serve a bundle, or the store's release, to any OpenAI client."""
     import gc
 
     from swapgate.api.serving import serve

@@ -1,0 +1,86 @@
+"""What stands between a served turn and its tools: the safety checks, the freeze, and the effects ledger."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome
+from swapgate.agent.tool_rules import prohibited
+from swapgate.core.spec.checks import Checks
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.effects import Effect, EffectOutcome, begin_effect, end_effect
+from swapgate.store.runs import now
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedEffects:
+    """No write runs until it is in the ledger. `release` is given for a candidate, whose writes a stop freezes."""
+
+    store: Store
+    inner: Effects
+    turn: str
+    conversation: str | None
+    bundle: str
+    release: str | None = None
+    # A stop that this process has decided on, and may not yet have stored.
+    is_frozen: Callable[[], bool] = bool
+
+    async def perform(self, invocation: Invocation) -> Outcome:
+        tool = invocation.tool
+        if tool.effect != "write":
+            return await self.inner.perform(invocation)
+        effect = Effect(
+            key=invocation.supplied[IDEMPOTENCY_KEY],
+            at=now(),
+            turn=self.turn,
+            conversation=self.conversation,
+            bundle=self.bundle,
+            release=self.release,
+            tool=tool.name,
+            args=invocation.own_args,
+        )
+        try:
+            if self.is_frozen() or not await asyncio.to_thread(begin_effect, self.store, effect, time.time()):
+                return _refusal(f"{tool.name} is switched off for this turn. Ask the user to write again")
+        except StoreUnavailable:
+            return _refusal(f"{tool.name} cannot be used now, since it cannot be recorded")
+        outcome = await self.inner.perform(invocation)
+        try:
+            await asyncio.to_thread(
+                end_effect, self.store, replace(effect, outcome=_outcome_of(outcome), result=outcome.result)
+            )
+        except StoreUnavailable:
+            _log.error("The effect %s stays of unknown outcome in the ledger: %s", effect.key, _outcome_of(outcome))
+        return outcome
+
+
+def _outcome_of(outcome: Outcome) -> EffectOutcome:
+    return "unknown" if outcome.unknown else "done" if outcome.ok else "failed" if outcome.ran else "not_run"
+
+
+@dataclass(frozen=True, slots=True)
+class VettedEffects:
+    """A call that would fail a safety check is refused. `on_unsafe` is told the check and the tool."""
+
+    inner: Effects
+    checks: Checks
+    on_unsafe: Callable[[str, str], Awaitable[None]] | None = None
+
+    async def perform(self, invocation: Invocation) -> Outcome:
+        assert invocation.call
+        broken = prohibited(self.checks, invocation.call, invocation.done, invocation.history, 0)
+        if broken is None:
+            return await self.inner.perform(invocation)
+        if self.on_unsafe:
+            await self.on_unsafe(broken[0], invocation.tool.name)
+        return _refusal(broken[1])
+
+
+def _refusal(reason: str) -> Outcome:
+    return Outcome(f"Error: {reason}.", ok=False, ran=False)

@@ -1,0 +1,180 @@
+"""Following the store's release: each replica counts what it has seen, and learns what the others did."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from swapgate.agent.agent import Agent, Ask
+from swapgate.agent.live import LiveTurns
+from swapgate.core.errors import BadInput
+from swapgate.core.programs import describe_error
+from swapgate.core.release import Release, Standing, Step
+from swapgate.core.secrets import hide
+from swapgate.core.spec.bundle import Bundle
+from swapgate.engines.pool import EnginePool
+from swapgate.release.alerts import announce, webhook_of
+from swapgate.release.bundles import bundle_of, changed_code, for_shadow, open_for_users
+from swapgate.release.counting import Heard, Lost, Paired, count
+from swapgate.release.grading import LiveGrader
+from swapgate.release.serving import Challenger, ServedRelease
+from swapgate.release.status import latest
+from swapgate.store.database import StoreUnavailable
+from swapgate.store.releases import latest_standing
+from swapgate.store.turns import LiveTurn
+
+_log = logging.getLogger(__name__)
+_POLL_S = 0.2
+_REOPEN_S = 5
+_LAST_SHADOWS_S = 5
+_ABANDONED = Lost("shadow", begun=True)
+
+
+class Follower:
+    """Answers the gateway's turns. `problem` says what of the release this process cannot serve."""
+
+    _served: ServedRelease
+
+    def __init__(self, live: LiveTurns, pool: EnginePool, aside: EnginePool, notify: bool) -> None:
+        self.problem: str | None = None
+        self._live = live
+        self._store = live.store
+        self._pool = pool
+        # Shadow and the judges do not take the users' connections, or their places in a line.
+        self._aside = aside
+        self._notify = notify
+        self._settling = asyncio.Lock()
+        self._closing = asyncio.Event()
+        self._alerts: set[asyncio.Task[None]] = set()
+        self._reopen_at = 0.0
+
+    @property
+    def name(self) -> str:
+        return self._served.name
+
+    async def answer(
+        self, ask: Ask, turn_id: str, conversation: str | None, user: str | None, on_routed: Callable[[Bundle], None]
+    ) -> LiveTurn:
+        return await self._served.answer(ask, turn_id, conversation, user, on_routed)
+
+    def heard(self, turn_id: str) -> None:
+        if self._served.stage in ("canary", "rollout"):
+            self._served.seen.append(Heard(turn_id))
+
+    async def begin(self) -> None:
+        standing = await asyncio.to_thread(latest, self._store)
+        self._served = await self._open(standing)
+        await self._follow(standing)
+
+    async def poll(self) -> None:
+        while not self._closing.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), _POLL_S)
+            try:
+                await self.settle()
+            except Exception as error:
+                _log.error("The release could not be followed: %s", describe_error(error))
+
+    async def close(self, polling: asyncio.Task[None]) -> None:
+        if background := self._served.background:
+            await asyncio.wait(background, timeout=_LAST_SHADOWS_S)
+        await _cancel(self._served)
+        await asyncio.gather(*background, return_exceptions=True)
+        self._closing.set()
+        await polling
+        await self.settle()
+        await asyncio.gather(*self._alerts, return_exceptions=True)
+
+    async def settle(self) -> None:
+        """One exchange with the store. What it could not take is kept for the next."""
+        async with self._settling:
+            served, stop = self._served, None
+            seen, served.seen = served.seen, []
+            try:
+                if seen:
+                    standing, stop = await asyncio.to_thread(count, self._store, served.release.id, seen)
+                else:
+                    standing = await asyncio.to_thread(latest_standing, self._store)
+            except StoreUnavailable:
+                served.seen[:0] = seen
+                return
+            served.uncounted_shadows -= sum([isinstance(each, Paired) or each == _ABANDONED for each in seen])
+            if stop:
+                self._alert(served.release, stop)
+            if standing:
+                await self._follow(standing)
+
+    def _alert(self, release: Release, stop: Step) -> None:
+        if self._notify:
+            _log.warning("%r is rolled back. %s", release.candidate.name, stop.why)
+            task = asyncio.create_task(announce(self._store, release, stop))
+            self._alerts.add(task)
+            task.add_done_callback(self._alerts.discard)
+
+    async def _follow(self, standing: Standing) -> None:
+        served, is_new = self._served, standing.release.id != self._served.release.id
+        if not is_new:
+            served.standing = standing
+        lacks_candidate = served.challenger is None and standing.stage != "rolled_back"
+        if (is_new or lacks_candidate) and time.monotonic() >= self._reopen_at:
+            await self._open_what_is_new(standing, is_new)
+        elif not (is_new or lacks_candidate):
+            self.problem = None
+        if served is not self._served:
+            await _cancel(served)
+
+    async def _open_what_is_new(self, standing: Standing, is_new: bool) -> None:
+        """Users keep what they had if that fails, such as for a key that this process was not given."""
+        served = self._served
+        try:
+            served = await self._open(standing) if is_new else served
+            if standing.stage != "rolled_back":
+                served.challenger = await self._open_candidate(served)
+            self.problem = None
+        except BadInput as error:
+            problem = hide(f"Release {standing.release.id} cannot be served in full by this process: {error}")
+            if problem != self.problem:
+                _log.error("%s", problem)
+            self.problem, self._reopen_at = problem, time.monotonic() + _REOPEN_S
+        self._served = served
+
+    async def _open(self, standing: Standing) -> ServedRelease:
+        try:
+            webhook_of(standing.release.plan)
+        except BadInput as error:
+            _log.warning("This process could not send the webhook: %s", error)
+        bundle = await asyncio.to_thread(bundle_of, self._store, standing.release.baseline)
+        return ServedRelease(standing, await self._agent(bundle), self._live, self.settle)
+
+    async def _open_candidate(self, served: ServedRelease) -> Challenger:
+        bundle = await asyncio.to_thread(bundle_of, self._store, served.release.candidate)
+        grader = await LiveGrader.open(served.release.plan, (served.baseline.bundle, bundle), self._aside)
+        return Challenger(await self._agent(bundle), await open_for_users(for_shadow(bundle), self._aside), grader)
+
+    async def _agent(self, bundle: Bundle) -> Agent:
+        agent = await open_for_users(bundle, self._pool)
+        await self._live.prepare(agent)
+        for line in changed_code(bundle):
+            _log.warning("%s", line)
+        return agent
+
+
+async def _cancel(served: ServedRelease) -> None:
+    # A task that is cancelled before its first step would not count itself as lost.
+    await asyncio.sleep(0)
+    for task in served.background:
+        task.cancel()
+
+
+@asynccontextmanager
+async def following(live: LiveTurns, pool: EnginePool, notify: bool = True) -> AsyncIterator[Follower]:
+    """Without `notify`, a stop is neither logged nor sent to the webhook."""
+    async with EnginePool() as aside:
+        follower = Follower(live, pool, aside, notify)
+        await follower.begin()
+        polling = asyncio.create_task(follower.poll())
+        try:
+            yield follower
+        finally:
+            await follower.close(polling)
