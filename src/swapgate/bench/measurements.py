@@ -1,6 +1,7 @@
 """Reading saved measurements into the gate's table."""
 
 import math
+from itertools import islice
 from pathlib import Path
 from sys import intern
 from typing import Annotated, Any
@@ -78,7 +79,7 @@ def load_measurements(path: Path) -> Table:
         rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
         written = rows_reader.document.data
     rows = _measure(rows_reader.convert(list[MeasuredRow], written, rows_at), header, rows_reader, rows_at)
-    bundles = by_bundle(rows, {row.bundle for row in rows if row.bundle == header.baseline})
+    bundles = by_bundle(rows, islice((row.bundle for row in rows if row.bundle == header.baseline), 1))
     bundles |= {name: [] for name in header.not_admitted if name not in bundles}
     cases = _sequential_cases(header, reader)
     table = Table(

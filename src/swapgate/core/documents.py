@@ -121,7 +121,9 @@ def plain_text(text: str, path: Path) -> str:
     if (position := text.find("\0")) >= 0:
         line = yaml_text.line_at(text, position)
         raise BadInput(f"{path}:{line}: there is a NUL byte here, so this is not text. Save the file again as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").removesuffix("\x1a")
 
 
 def _not_unicode(path: Path, line: int | None = None) -> BadInput:

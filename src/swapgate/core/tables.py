@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 import msgspec
@@ -150,7 +151,8 @@ def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str
 def _all_rows(path: Path, reader: Iterator[list[str]]) -> Rows:
     rows: list[tuple[str, ...]] = []
     try:
-        rows.extend(map(tuple, reader))
+        # Cells repeat, and one copy of each makes every later pass quicker.
+        rows.extend(map(tuple, map(map, repeat(intern), reader)))
     except csv.Error:
         raise BadInput(
             f"{_row(path, len(rows) + 1)}: a quoted cell is not closed where it ends. "
@@ -184,7 +186,7 @@ def _body(path: Path, rows: Rows, first: int) -> tuple[list[int], Rows]:
 
 def _fill(document: Document, columns: dict[Column, Sequence[str]], count: int) -> None:
     """Work goes by whole columns, which is what makes long tables quick."""
-    marks = set().union(*(decimal_marks(cells) for column, cells in columns.items() if column.shape == "number"))
+    marks = set().union(*(decimal_marks(set(cells)) for column, cells in columns.items() if column.shape == "number"))
     values = {column: _values(document, column, cells, marks) for column, cells in columns.items()}
     full = {column: cells for column, cells in values.items() if len(column.keys) == 1 and None not in cells}
     document.data = rows_of({column.keys[0]: cells for column, cells in full.items()}, count)
@@ -196,9 +198,9 @@ def _fill(document: Document, columns: dict[Column, Sequence[str]], count: int) 
 
 
 def _values(document: Document, column: Column, cells: Sequence[str], marks: set[str]) -> list[Any]:
-    if column.shape == "number" and (numbers := plain_numbers(cells, marks)):
-        return numbers
     values, read = dict.fromkeys(cells), cell_reader(column.shape, marks)
+    if column.shape == "number" and (numbers := plain_numbers(values, marks)):
+        return list(map(dict(zip(values, numbers, strict=True)).__getitem__, cells))
     for cell in values:
         try:
             values[cell] = read(cell)
