@@ -224,3 +224,10 @@ def test_what_an_own_agent_puts_out_of_reach_cannot_be_relied_on(project, servic
     with pytest.raises(BadInput, match="`require`"):
         load_bundle(project.write("next.yaml", {"extends": "own.yaml", "tools": tools}))
     assert server.count == 0
+
+
+@pytest.mark.parametrize(("parameters", "warned"), [("input", True), ("input, prompt", False)])
+def test_check_names_a_prompt_that_goes_nowhere(project, function, parameters, warned):
+    function(f"def answer({parameters}): return 'yes'")
+    done = project.cli("check", project.write("next.yaml", {"extends": "own.yaml", "prompt": "Be kind."}), code=0)
+    assert ("never given `prompt`" in " ".join((done.out + done.err).split())) == warned

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from swapgate.bench.reach import unsent_settings
 from swapgate.core.errors import BadInput
 from swapgate.core.secrets import expand, read_key
 from swapgate.core.spec.api_engine import ApiEngine
@@ -21,7 +22,7 @@ _LIMIT_SETTING = {"openai-responses": "max_output_tokens"}
 
 def cautions_about(bundle: Bundle) -> list[str]:
     found = [*missing_keys(bundle), *(text for engine in bundle.engines for text in _moving_defaults(engine))]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys((*found, *unsent_settings(bundle))))
 
 
 def missing_keys(bundle: Bundle) -> Iterator[str]:

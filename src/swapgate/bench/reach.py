@@ -1,6 +1,6 @@
 """An agent of the user's own keeps its prompt and its tools. A test of what never reaches it could not fail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -29,6 +29,15 @@ def verify_reach(suite: Suite, cases: Sequence[Case], bundles: Sequence[Bundle])
                 f"{one.name!r} and {other.name!r} differ in `{setting}`, which {one.engine.label} is never given, so "
                 f"the difference would go untested. {cure} the change in the agent, and name that one in the engine."
             )
+
+
+def unsent_settings(bundle: Bundle) -> Iterator[str]:
+    if not isinstance(bundle.engine, OwnEngine):
+        return
+    if bundle.prompt and not _is_given_prompt(bundle):
+        yield f"{bundle.engine.label} is never given `prompt`. Take it as $prompt in `body`, or as a parameter."
+    if bundle.offered_tools:
+        yield f"{bundle.engine.label} runs its own tools, and is never given the bundle's."
 
 
 def _agent(bundle: Bundle) -> list[Any]:
