@@ -184,6 +184,17 @@ def test_a_template_reaches_nothing_of_this_machine(project, prompt):
     assert not Path("out").exists()
 
 
+def test_a_prompt_that_needs_earlier_answers_is_not_converted(project):
+    with pytest.raises(swapgate.BadInput, match="turns"):
+        convert(project, prompts=["{% for turn in _conversation %}{{turn.output}}{% endfor %}{{q}}"])
+
+
+def test_a_long_suite_reads_back(project):
+    questions = [f'вопрос "{n}":\n# \x85' for n in range(600)]
+    _, cases = convert(project, tests=[{"vars": {"q": questions}}])
+    assert [case.input for case in cases] == questions
+
+
 def test_an_edited_file_is_not_overwritten(project):
     project.write("out/suite.yaml", "mine")
     with pytest.raises(swapgate.BadInput, match="Nothing was written"):

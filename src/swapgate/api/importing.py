@@ -1,6 +1,7 @@
 """Bringing in what was written for another tool."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -13,6 +14,7 @@ from swapgate.core.splicing import as_block, one_line
 from swapgate.report.plain import clipped, harmless, some
 
 _LISTED_IN_AN_ERROR = 20
+_MOST_CASES_INDENTED = 500
 
 
 class Imported(msgspec.Struct, frozen=True):
@@ -39,9 +41,7 @@ def import_promptfoo(config: PathLike, *, out: PathLike) -> Imported:
     for title, remarks in (("Not converted:", losses), ("To look at:", notes)):
         heading += [title, *(f"  {in_words(remark)}" for remark in remarks)] if remarks else []
     comments = "".join(f"# {harmless(line).translate({0xFFFE: None, 0xFFFF: None})}\n" for line in heading)
-    texts = {
-        "suite.yaml": f"{comments}name: {one_line(Path(out).resolve().name or 'suite')}\n{as_block({'cases': cases})}"
-    }
+    texts = {"suite.yaml": f"{comments}name: {one_line(Path(out).resolve().name or 'suite')}\n{_as_yaml(cases)}"}
     texts |= {name: as_block(content) for name, content in (conversion.bundles | conversion.judges).items()}
     files = write_new_files({Path(out, name): text.encode() for name, text in texts.items()})
     return Imported(
@@ -53,6 +53,13 @@ def import_promptfoo(config: PathLike, *, out: PathLike) -> Imported:
         losses,
         notes,
     )
+
+
+def _as_yaml(cases: list[dict[str, Any]]) -> str:
+    """Indented YAML reads best, but is slow to write. A long suite gets a line for each case."""
+    if len(cases) <= _MOST_CASES_INDENTED:
+        return as_block({"cases": cases})
+    return "cases:\n" + "".join(f"  - {one_line(case)}\n" for case in cases)
 
 
 def in_words(remark: Remark) -> str:

@@ -102,6 +102,8 @@ class Conversion:
             except Unconvertible as why:
                 value = " ".join(as_text(assertion.get("value")).split())[:80]
                 lost.append((where, f"{assertion.get('type')}{f' ({value})' if value else ''}: {why}"))
+        if len(checks.get("expect_each", ())) == 1:
+            checks["expect_any"] = checks.pop("expect_each")[0]
         return checks, lost
 
     def _judge(self, written: Any) -> str:

@@ -50,7 +50,7 @@ class Variables(dict[str, Any]):
 
 
 class _Nunjucks(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["*", "**"])
+    intercepted_binops = frozenset(["*", "**", "%"])
     steps = 0
 
     def __init__(self) -> None:
@@ -103,6 +103,8 @@ def has_tags(text: str) -> bool:
 def render(template: str, variables: dict[str, Any]) -> str:
     if not has_tags(template):
         return template
+    if re.search(r"\b_conversation\b", template):
+        raise Unconvertible("`_conversation` holds earlier tests' answers. Write them as one case with `turns`")
     pieces, size, _NUNJUCKS.steps = [], 0, 0
     try:
         for piece in _compiled(template).generate({name: _with_arrays(value) for name, value in variables.items()}):
