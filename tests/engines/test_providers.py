@@ -306,3 +306,9 @@ async def test_no_empty_text_goes_to_a_provider_that_refuses_it(kind, emulator, 
     server = emulator({"say": "yes"}, **API[kind].script)
     turn = await (await agent_on(kind, server)).ask("hi", Message("user", ""), call, Message("tool", "", (), "a"))
     assert turn.answer == "yes" and b'"content":""' not in server.requests[0].raw
+
+
+@pytest.mark.parametrize("params", [{"extra_headers": {"X-Api-Key": "k"}}, {"extra_body": {"api_key": "k"}}])
+async def test_a_key_inside_params_is_refused(emulator, agent_on, params):
+    with pytest.raises(BadInput, match="would be stored"):
+        await agent_on("openai", emulator(), params=params)

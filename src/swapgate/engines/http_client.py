@@ -17,10 +17,9 @@ from swapgate.core.errors import BadInput
 from swapgate.core.failure import Failure
 from swapgate.core.secrets import hide, remember
 from swapgate.core.version import VERSION
-from swapgate.engines.events import EventParser
 from swapgate.engines.faults import classify, retry_after_s
+from swapgate.engines.intake import MAX_REPLY_BYTES, Intake, read_error
 
-MAX_REPLY_BYTES = 32 * 1024 * 1024
 _SHORTEST_CONNECT_S = 3
 _LONGEST_CONNECT_S = 15
 
@@ -58,6 +57,7 @@ class Endpoint:
         self._connecting = aiohttp.ClientTimeout(sock_connect=connect_s, ceil_threshold=math.inf)
         self._tls = _trusting(ca_bundle) if ca_bundle else True
         self._proxy = _proxy_for(self._url)
+        self._intake = Intake()
 
     async def send(
         self,
@@ -88,7 +88,7 @@ class Endpoint:
                 ) as response,
             ):
                 answering = response.status < 300
-                return await _read(response, on_event)
+                return await _read(response, on_event, self._intake)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return Reply(failure=_not_connected(self._url, error), accepted=False)
         except TimeoutError:
@@ -100,22 +100,15 @@ class Endpoint:
             return Reply(failure=Failure("server", message), accepted=answering)
 
 
-async def _read(response: aiohttp.ClientResponse, on_event: Callable[[bytes], Awaitable[None]] | None) -> Reply:
-    good = response.status < 300
-    events = EventParser() if good and on_event and response.content_type == "text/event-stream" else None
-    chunks, size = [], 0
-    while chunk := await response.content.readany():
-        size += len(chunk)
-        if size > MAX_REPLY_BYTES:
+async def _read(
+    response: aiohttp.ClientResponse, on_event: Callable[[bytes], Awaitable[None]] | None, intake: Intake
+) -> Reply:
+    if response.status < 300:
+        streamed = on_event is not None and response.content_type == "text/event-stream"
+        if (body := await intake.read(response.content, on_event if streamed else None)) is None:
             return Reply(failure=Failure("protocol", f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB"))
-        if events and on_event:
-            for data in events.feed(chunk):
-                await on_event(data)
-        else:
-            chunks.append(chunk)
-    if good:
-        return Reply(b"".join(chunks), streamed=events is not None)
-    body = b"".join(chunks)
+        return Reply(body, streamed=streamed)
+    body = await read_error(response.content)
     failure = classify(response.status, body)
     if (wait_s := retry_after_s(response.headers)) is not None:
         failure = msgspec.structs.replace(failure, retry_after_s=wait_s)

@@ -8,6 +8,7 @@ import msgspec
 
 from swapgate.core.digest import digest
 from swapgate.core.documents import Place, read_document
+from swapgate.core.nested import leaves
 from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.engine import BaseEngine, Limits
 from swapgate.core.spec.fields import LocalPath, Name, Settings, Url
@@ -42,8 +43,11 @@ class ApiEngine(BaseEngine, frozen=True, kw_only=True):
                 raise ValueError(f"`{self.kind}` does not know `{name}`. Write `{self.only_limit_name}` in `params`.")
             if name in _SET_BY_THE_BUNDLE:
                 raise ValueError(f"`params` may not hold `{name}`, which the bundle itself sets. Remove it.")
-            if re.fullmatch(r"api[-_]?key|authorization|access_token", name, re.IGNORECASE):
-                raise ValueError(f"`params` holds `{name}`, and would be stored. Use `key_env` or `key_file`.")
+        for path, _ in leaves(self.params):
+            # Elsewhere, such as in a response's schema, an inner name is only a name.
+            for name in path if path and path[0].startswith(("extra_", "headers")) else path[:1]:
+                if re.fullmatch(r"(x-)?api[-_]?key|authorization|access_token", name, re.IGNORECASE):
+                    raise ValueError(f"`params` holds `{name}`, and would be stored. Use `key_env` or `key_file`.")
         if self.params.get("n", 1) != 1:
             raise ValueError("`params` asks for several answers with `n`. Remove it, and use --trials.")
 
