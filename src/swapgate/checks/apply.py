@@ -5,11 +5,17 @@ from typing import Any
 
 import msgspec
 
-from swapgate.checks import answer, language, leaks, limits, schemas, sources, state, text, tools
+from swapgate.checks import answer, leaks, limits, schemas, sources, state, text, tools
 from swapgate.checks.observed import Observed
 from swapgate.core.spec.checks import PROHIBITIONS, Checks
 from swapgate.core.spec.solution import Solution
 from swapgate.core.trial import Verdict
+
+
+def _lang(code: str, observed: Observed) -> Verdict:
+    from swapgate.checks.language import lang
+
+    return lang(code, observed)
 
 
 def _forbid_solution(solutions: tuple[Solution, ...], observed: Observed) -> Verdict:
@@ -29,7 +35,7 @@ _RULES: dict[str, Callable[[Any, Observed], Verdict]] = {
     "max_tool_calls": tools.max_tool_calls,
     "expect_state": state.expect_state,
     "forbid_state": state.forbid_state,
-    "lang": language.lang,
+    "lang": _lang,
     "max_len": limits.max_len,
     "max_latency_ms": limits.max_latency_ms,
     "max_cost": limits.max_cost,
@@ -57,8 +63,11 @@ def apply_checks(checks: Checks, observed: Observed, safety: bool = False) -> li
 
 def find_fault(checks: Checks) -> tuple[str, str] | None:
     """The first check that cannot work as written, and why."""
-    if checks.lang is not None and (fault := language.fault_in(checks.lang)):
-        return "lang", fault
+    if checks.lang is not None:
+        from swapgate.checks import language
+
+        if fault := language.fault_in(checks.lang):
+            return "lang", fault
     if checks.json_schema and (fault := schemas.fault_in(checks.json_schema)):
         return "json_schema", fault
     for solution in checks.forbid_solution:

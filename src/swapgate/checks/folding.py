@@ -9,7 +9,8 @@ from functools import lru_cache
 Edit = tuple[int, int, str]
 
 # Characters that need more than lowering: all but ASCII, Russian, kana and Han.
-_UNUSUAL = re.compile("[^\x00-\x7fА-яЁёぁ-ゖァ-ヺ一-鿿]+")
+# It is slow to compile, so that is left to its first use.
+_UNUSUAL = "[^\x00-\x7fА-яЁёぁ-ゖァ-ヺ一-鿿]+"
 _MARKS_BEGIN = "\u0300"
 _ALIKE = {
     **dict.fromkeys(map(ord, "«»“”„‟"), '"'),
@@ -58,7 +59,7 @@ class View:
 @lru_cache(maxsize=16)
 def folded(text: str) -> View:
     """The text without differences of case, Unicode form, ё, or kind of quote and dash."""
-    return View(text, () if text.isascii() else _foldings(text))
+    return View(text, _foldings(text))
 
 
 @lru_cache(maxsize=16)
@@ -81,7 +82,7 @@ def fold(phrase: str) -> str:
 
 
 def _foldings(text: str) -> Iterator[Edit]:
-    for run in _UNUSUAL.finditer(text):
+    for run in () if text.isascii() else re.finditer(_UNUSUAL, text):
         start, end = run.span()
         # An accent belongs to the letter before it.
         if start and text[start] >= _MARKS_BEGIN and unicodedata.category(text[start]) == "Mn":
