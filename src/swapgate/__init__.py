@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from swapgate.api.grading import grade_async as grade_async
     from swapgate.api.grading import regrade as regrade
     from swapgate.api.grading import regrade_async as regrade_async
+    from swapgate.api.importing import import_promptfoo as import_promptfoo
+    from swapgate.api.reporting import write_report as write_report
     from swapgate.api.results import export as export
     from swapgate.api.results import results as results
     from swapgate.api.results import runs as runs
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from swapgate.api.running import resume_async as resume_async
     from swapgate.api.running import run as run
     from swapgate.api.running import run_async as run_async
+    from swapgate.api.schemas import json_schema as json_schema
+    from swapgate.api.schemas import write_schemas as write_schemas
     from swapgate.api.serving import serve as serve
     from swapgate.api.talking import Bot as Bot
     from swapgate.api.talking import Conversation as Conversation
@@ -61,8 +65,11 @@ _HOMES = {
     "api.examples": "write_example",
     "api.files": "check",
     "api.grading": "grade grade_async regrade regrade_async",
+    "api.importing": "import_promptfoo",
+    "api.reporting": "write_report",
     "api.results": "export results runs trials",
     "api.running": "compare compare_async resume resume_async run run_async",
+    "api.schemas": "json_schema write_schemas",
     "api.serving": "serve",
     "api.talking": "Bot Conversation Reply TurnFailed",
     "api.watching": "blame blame_async watch watch_async",
