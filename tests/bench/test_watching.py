@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import swapgate
+from swapgate.api.watching import finding_of
 from swapgate.core.errors import Unfinished
 from swapgate.gate.drift import Split, _score, chance_of_no_change
 
@@ -239,3 +240,28 @@ def test_ones_own_service_cannot_be_blamed(project, emulator):
     project.write("a.yaml", {"engine": {"kind": "http", "url": url, "body": body, "read": read, "effects": "none"}})
     old, new = (swapgate.run(project.suite(2), "a.yaml").run.id for _ in range(2))
     assert (swapgate.blame(old, new).cause, server.count) == ("unknown", 4)
+
+
+PRICED = {"price": {"currency": "RUB", "input": 1000, "output": 1000}}
+
+
+def test_a_stopped_watch_is_tested_and_remembered_once_it_is_resumed(project, emulator, script):
+    project.suite(20)
+    project.bundle("a", server := emulator(YES), PRICED)
+    stopped = project.cli("watch", "suite.yaml", "a.yaml", "--init", "--budget", "0.1", "--json", code=4)
+    assert (stopped.json["stopped"]["cause"], watch().exit_code) == ("budget", 3)
+    assert finding_of(swapgate.resume()).drift.status == "reference"
+    server.play(script(EIGHT_BREAK, YES))
+    with pytest.raises(Unfinished, match="swapgate resume"):
+        watch(budget=0.1)
+    assert project.cli("resume", "latest", "--json", code=1).json["drift"]["status"] == "drift"
+    assert finding_of(swapgate.resume()).drift.earlier_runs == 3
+    assert (server.count, watch().drift.earlier_runs) == (60 + 28, 4)
+
+
+def test_a_stopped_blame_answers_once_it_is_resumed(project, emulator):
+    server = emulator(BY_PROMPT, YES)
+    old, new = (swapgate.run(project.suite(20), project.bundle("a", server, PRICED, prompt=p)) for p in ("old", "new"))
+    with pytest.raises(Unfinished, match="swapgate resume"):
+        swapgate.blame(old.run.id, new.run.id, trials=3, budget=0.1)
+    assert finding_of(swapgate.resume()).cause == "change"

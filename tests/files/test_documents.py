@@ -151,3 +151,12 @@ def test_a_commit_lists_no_link_that_leads_out_of_the_folder(project):
     assert read == {".hidden.md": "docs/.hidden.md", "a.md": "docs/a.md", "b c.md": "docs/b c.md", "in.md": "docs/a.md"}
     with pytest.raises(BadInput, match="not in the commit"):
         commit.read(project.folder / "no such.md")
+
+
+@pytest.mark.parametrize(("head", "lead"), [("name: big\ncases:  # all\n\n", "  "), ("cases:\n", ""), ("# all\n", "")])
+def test_an_error_in_a_suite_of_megabytes_names_its_line(project, head, lead):
+    case = f"{lead}- id: c{{}}\n{lead}  input: |\n{lead}    - {'word ' * 200}\n# aside\n{lead}  {{}}: [x]\n"
+    text = head + "".join(case.format(number, "forbidd" if number == 1500 else "forbid") for number in range(2000))
+    line = text[: text.index("forbidd")].count("\n") + 1
+    with pytest.raises(BadInput, match=rf"big.yaml:{line}: .*forbidd"):
+        load_suite(project.write("big.yaml", text))

@@ -63,6 +63,7 @@ class MeasurementsFile(Spec, frozen=True):
     holdout_cases: tuple[str, ...] = ()
     not_admitted: dict[str, Annotated[tuple[str, ...], Filled]] = {}
     baseline: str | None = None
+    candidates: tuple[str, ...] = ()
     gate: Gate = Gate()
 
 
@@ -79,7 +80,8 @@ def load_measurements(path: Path) -> Table:
         rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
         written = rows_reader.document.data
     rows = _measure(rows_reader.convert(list[MeasuredRow], written, rows_at), header, rows_reader, rows_at)
-    bundles = by_bundle(rows, islice((row.bundle for row in rows if row.bundle == header.baseline), 1))
+    baseline = islice((row.bundle for row in rows if row.bundle == header.baseline), 1)
+    bundles = by_bundle(rows, [*baseline, *header.candidates])
     bundles |= {name: [] for name in header.not_admitted if name not in bundles}
     cases = _sequential_cases(header, reader)
     table = Table(

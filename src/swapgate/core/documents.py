@@ -14,6 +14,7 @@ import msgspec
 
 from swapgate.core import yaml_text
 from swapgate.core.errors import BadInput
+from swapgate.core.excerpts import excerpt
 from swapgate.core.trees import DISK, MAX_FILE_BYTES, Tree, opened
 from swapgate.core.yaml_rows import parse_with_rows
 from swapgate.core.yaml_text import FENCE_CURE, Malformed
@@ -94,7 +95,8 @@ class Document:
 
     def _line(self, place: Place) -> int | None:
         """The line of the deepest part of `place` that the text holds."""
-        node, line = yaml_text.syntax_tree(self._text), None
+        start, end, place = excerpt(self._text, place)
+        node, line = yaml_text.syntax_tree(self._text[start:end]), None
         for step in place:
             children = node.value if node is not None and isinstance(node.value, list) else []
             if node is not None and node.id == "sequence" and isinstance(step, int) and step < len(children):
@@ -103,7 +105,7 @@ class Document:
                 marked, node = pairs[0]
             else:
                 break
-            line = marked.start_mark.line + 1
+            line = marked.start_mark.line + yaml_text.line_at(self._text, start)
         return line
 
 

@@ -28,7 +28,6 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 # What Russian looks like when read as Western text, and Western text when read as Russian.
 _MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
-_WORDS_WEIGHED = 2000
 
 Rows = Sequence[Sequence[str]]
 
@@ -134,13 +133,8 @@ def _decoded(path: Path) -> str:
     if not readings:
         raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
     # The library ranks by a few samples, which in a table are mostly ids and figures.
-    best = min(readings, key=lambda one: -1 if "utf" in one.encoding else _misread_words(str(one)))
+    best = min(readings, key=lambda one: -1 if "utf" in one.encoding else len(_MISREAD_WORD.findall(str(one))))
     return plain_text(str(best), path)
-
-
-def _misread_words(text: str) -> int:
-    runs = islice(re.finditer(r"[^\x00-\x7f]+", text), _WORDS_WEIGHED)
-    return sum(bool(_MISREAD_WORD.search(text, max(run.start() - 1, 0), run.end() + 1)) for run in runs)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:

@@ -30,7 +30,9 @@ def drift_in_words(drift: Drift) -> list[str]:
     for label, cases in (
         ("Cases that moved", drift.moved),
         ("Never failed before, and failed twice now", drift.confirmed),
-        ("Failed for the first time, and not again", drift.unconfirmed),
+        ("Failed for the first time, and not confirmed", drift.unconfirmed),
+        ("Lost to faults, and left out", drift.lost),
+        ("New or edited, with no history yet", drift.untested),
     ):
         if cases:
             lines.append(f"{label}: {some(list(cases), 20)}.")

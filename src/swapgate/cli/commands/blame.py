@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Say whether a fall was your change, the provider, or noise."""
     from swapgate.api.watching import blame
-    from swapgate.cli.output import following, print_json, summarize_job
-    from swapgate.report.drift import blame_finding, print_blame
+    from swapgate.cli.findings import conclude_with
+    from swapgate.cli.output import following
 
     with following(store, as_json) as watcher:
         found = blame(
@@ -33,9 +33,4 @@ def command(
             store=store,
             watcher=watcher,
         )
-    if as_json:
-        print_json(found.as_json())
-    else:
-        print_blame(found)
-    summarize_job(None, store, blame_finding(found))
-    raise typer.Exit(found.exit_code)
+    conclude_with(found, store, as_json)

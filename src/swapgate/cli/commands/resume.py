@@ -13,7 +13,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Finish an interrupted run or comparison."""
+    """Finish an interrupted run, comparison, watch or blame."""
     from swapgate.api.running import resume
     from swapgate.cli.output import conclude, following
 
@@ -21,4 +21,11 @@ def command(
         results = resume(
             run, concurrency=concurrency, budget=budget, max_trials=max_trials, store=store, watcher=watcher
         )
-    conclude(results, store, as_json)
+    if not results.run or results.run.kind not in ("watch", "blame"):
+        conclude(results, store, as_json)
+    from swapgate.api.watching import finding_of
+    from swapgate.cli.findings import conclude_with
+
+    with following(store, as_json) as watcher:
+        found = finding_of(results, store=store, watcher=watcher)
+    conclude_with(found, store, as_json)

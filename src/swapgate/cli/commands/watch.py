@@ -20,8 +20,8 @@ def command(
 ) -> None:
     """Run once more, and test for drift against earlier runs."""
     from swapgate.api.watching import watch
-    from swapgate.cli.output import following, print_in_words, print_json, summarize_job
-    from swapgate.report.drift import drift_finding, print_drift
+    from swapgate.cli.findings import conclude_with
+    from swapgate.cli.output import following
 
     with following(store, as_json) as watcher:
         watched = watch(
@@ -34,11 +34,4 @@ def command(
             store=store,
             watcher=watcher,
         )
-    if as_json:
-        print_json(watched.as_json())
-    else:
-        print_drift(watched.drift)
-        if watched.results:
-            print_in_words(watched.results, store)
-    summarize_job(watched.results, store, drift_finding(watched.drift))
-    raise typer.Exit(watched.exit_code)
+    conclude_with(watched, store, as_json)
