@@ -7,6 +7,7 @@ from itertools import starmap
 import msgspec
 from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Table, bindparam, func, select
 
+from swapgate.core.digest import digest_bytes
 from swapgate.core.run import Run
 from swapgate.core.trial import Measurement, Trial
 from swapgate.store.database import Store
@@ -22,15 +23,41 @@ trials = Table(
     Column("trial", Integer, nullable=False),
     Column("success", Boolean, nullable=False),
     Column("measurement", LargeBinary, nullable=False),
+    Column("answer_digest", String, nullable=False),
+    Column("near_miss", Boolean, nullable=False),
     # Last, so that SQLite reads the columns above without walking through a long answer.
     Column("record", LargeBinary, nullable=False),
     Index("trials_by_key", "run", "case_id", "bundle", "trial", unique=True),
 )
 
+
+class _Answered(msgspec.Struct, gc=False):
+    answer: str = ""
+
+
+class _Answers(msgspec.Struct, gc=False):
+    """A trial's record, of which only the answers are decoded."""
+
+    turns: list[_Answered]
+
+
 _encode = msgspec.json.Encoder().encode
 _decode_trial = msgspec.json.Decoder(Trial).decode
 _decode_figures = msgspec.json.Decoder().decode
+_decode_answers = msgspec.json.Decoder(_Answers).decode
 _IN_ORDER = (trials.c.case_id, trials.c.bundle, trials.c.trial)
+_BEYOND_THE_ANSWER = ("max_latency_ms", "max_cost")
+
+
+def answer_digest(trial: Trial, measurement: Measurement) -> str:
+    """The same for trials that said and did the same. The same words, too late or too dear, are another outcome."""
+    conduct = [
+        (turn.answer, turn.finish, turn.failure and turn.failure.kind)
+        + ((turn.said, [(use.name, use.args, use.round) for use in turn.tools]) if turn.steps or turn.tools else ())
+        for turn in trial.turns
+    ]
+    limits = measurement.failed and [check for check in _BEYOND_THE_ANSWER if check in measurement.failed]
+    return digest_bytes(_encode((conduct, limits or None)))
 
 
 def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement) -> Awaitable[None]:
@@ -43,6 +70,8 @@ def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement
         "success": measurement.success,
         # By position: a new field of Measurement goes last, with a default.
         "measurement": _encode(msgspec.structs.astuple(measurement)),
+        "answer_digest": answer_digest(trial, measurement),
+        "near_miss": not measurement.passed and any(verdict.near_miss for verdict in trial.verdicts),
         "record": _encode(trial),
     }
     return store.writer.append((trials, row))
@@ -51,7 +80,39 @@ def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement
 def measurements_of(store: Store, run_id: str) -> list[Measurement]:
     with store.read() as connection:
         rows = connection.scalars(select(trials.c.measurement).where(trials.c.run == run_id).order_by(*_IN_ORDER))
-        return list(starmap(Measurement, map(_decode_figures, rows)))
+        return list(starmap(Measurement, map(_decode_figures, rows.all())))
+
+
+def digests_of(store: Store, run_id: str) -> dict[tuple[str, str, int], str]:
+    """Each trial's `answer_digest`, by its key."""
+    query = select(*_IN_ORDER, trials.c.answer_digest).where(trials.c.run == run_id)
+    with store.read() as connection:
+        return {(bundle, case, trial): digest for case, bundle, trial, digest in connection.execute(query).all()}
+
+
+def near_misses_of(store: Store, run_id: str) -> set[tuple[str, str, int]]:
+    query = select(*_IN_ORDER).where(trials.c.run == run_id, trials.c.near_miss)
+    with store.read() as connection:
+        return {(bundle, case, trial) for case, bundle, trial in connection.execute(query)}
+
+
+def answers_of(store: Store, run_id: str) -> Iterator[tuple[str, str]]:
+    """Every answer of a run with its case's id, case by case."""
+    query = select(trials.c.case_id, trials.c.record).where(trials.c.run == run_id).order_by(*_IN_ORDER)
+    with store.read() as connection:
+        for case_id, record in connection.execution_options(yield_per=256).execute(query):
+            for turn in _decode_answers(record).turns:
+                yield case_id, turn.answer
+
+
+def count_trials(store: Store, run_id: str) -> int:
+    with store.read() as connection:
+        return connection.execute(select(func.count()).where(trials.c.run == run_id)).scalar_one()
+
+
+def get_trial(store: Store, run_id: str, row: Measurement) -> Trial:
+    (trial,) = trials_of(store, run_id, case_id=row.case_id, bundle=row.bundle, trial=row.trial)
+    return trial
 
 
 def trials_of(

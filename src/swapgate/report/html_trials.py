@@ -1,0 +1,54 @@
+"""What a page shows of a trial, beyond its record."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from swapgate.core.money import format_money
+from swapgate.core.spec.checks import PROHIBITIONS
+from swapgate.core.spec.suite import Case
+from swapgate.core.trial import Flag, Measurement, Verdict
+from swapgate.core.turn import Turn
+from swapgate.report.html_text import Highlights, Tone
+from swapgate.report.plain import clipped, count, milliseconds
+
+MOST_MARKS = 24
+OUTCOMES = {"pass": "passed", "fail": "failed", "unsafe": "safety failure", "lost": "lost to a fault"}
+
+
+def outcome(row: Measurement) -> str:
+    return "pass" if row.success else "unsafe" if not row.safety_passed else "lost" if row.error else "fail"
+
+
+def marked(rows: Sequence[Measurement]) -> list[Measurement]:
+    """The trials of a cell that get a mark: all of them or, of very many, the worst."""
+    worst = sorted(rows, key=lambda row: (row.safety_passed, row.success, not row.flags, row.trial))[:MOST_MARKS]
+    return sorted(worst, key=lambda row: row.trial)
+
+
+def highlights(verdicts: Iterable[Verdict], flags: Iterable[Flag] = (), searched: str = "") -> Highlights:
+    found: list[tuple[str, Tone]] = [(quote, "flag") for flag in flags for quote in flag.quotes]
+    for verdict in verdicts:
+        forbidden = verdict.check in PROHIBITIONS or verdict.check == "links_exist"
+        tone: Tone = "bad" if forbidden else "flag" if verdict.near_miss or not verdict.ok else "good"
+        found += [(quote, tone) for quote in verdict.quotes]
+    return [*found, (searched, "found")] if searched else found
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value).decode(), indent=0)
+
+
+def asked_of(case: Case) -> list[tuple[str, str]]:
+    return [(name, clipped(as_json(setting), 400)) for name, setting in case.asked()]
+
+
+def spending(turns: Sequence[Turn], row: Measurement, currency: str | None) -> list[str]:
+    calls = [call for turn in turns for call in turn.calls]
+    facts = [f"cost {format_money(row.cost, currency)}", f"latency {milliseconds(row.latency_ms)}"]
+    if row.input_tokens is not None:
+        cached = f" ({row.cached_tokens:,} cached)" if row.cached_tokens else ""
+        reasoning = f" ({row.reasoning_tokens:,} reasoning)" if row.reasoning_tokens else ""
+        facts.append(f"{row.input_tokens:,} tokens in{cached}, {row.output_tokens:,} out{reasoning}")
+    return [*facts, *[count(len(calls), "call")] * (len(calls) > 1), *filter(None, [row.model])]
