@@ -74,6 +74,12 @@ def test_junit_holds_the_decision(project, emulator):
     assert failure.get("type") == "rejected" and "case_regression:c1" in failure.text
 
 
+def test_html_is_one_page_with_the_answers(project, emulator):
+    swapgate.run(project.suite(1), project.bundle("b", emulator({"say": ["peculiar <img src=x>"]})))
+    page = written(project, "r.HTML")
+    assert "peculiar" in page and "<img src=x>" not in page
+
+
 def test_an_unfinished_run_is_never_green(project, emulator):
     with pytest.raises(swapgate.RunStopped):
         swapgate.run(project.suite(3), project.bundle("b", emulator({"say": ["yes"]})), max_trials=1)
