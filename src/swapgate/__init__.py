@@ -21,6 +21,16 @@ if TYPE_CHECKING:
     from swapgate.api.grading import regrade as regrade
     from swapgate.api.grading import regrade_async as regrade_async
     from swapgate.api.importing import import_promptfoo as import_promptfoo
+    from swapgate.api.releasing import effects as effects
+    from swapgate.api.releasing import finish_release as finish_release
+    from swapgate.api.releasing import promote_release as promote_release
+    from swapgate.api.releasing import rehearse_release as rehearse_release
+    from swapgate.api.releasing import rehearse_release_async as rehearse_release_async
+    from swapgate.api.releasing import release_status as release_status
+    from swapgate.api.releasing import rollback_card as rollback_card
+    from swapgate.api.releasing import rollback_release as rollback_release
+    from swapgate.api.releasing import rollback_release_async as rollback_release_async
+    from swapgate.api.releasing import start_release as start_release
     from swapgate.api.reporting import write_report as write_report
     from swapgate.api.results import export as export
     from swapgate.api.results import results as results
@@ -49,7 +59,9 @@ if TYPE_CHECKING:
     from swapgate.bench.running import RunStopped as RunStopped
     from swapgate.bench.suites import load_suite as load_suite
     from swapgate.core.errors import BadInput as BadInput
+    from swapgate.core.errors import Refused as Refused
     from swapgate.core.errors import SwapgateError as SwapgateError
+    from swapgate.core.errors import Unfinished as Unfinished
     from swapgate.core.spec.bundle import load_bundle as load_bundle
     from swapgate.core.spec.experiment import Gate as Gate
     from swapgate.core.trial import Trial as Trial
@@ -66,6 +78,10 @@ _HOMES = {
     "api.files": "check",
     "api.grading": "grade grade_async regrade regrade_async",
     "api.importing": "import_promptfoo",
+    "api.releasing": (
+        "effects finish_release promote_release rehearse_release rehearse_release_async release_status "
+        "rollback_card rollback_release rollback_release_async start_release"
+    ),
     "api.reporting": "write_report",
     "api.results": "export results runs trials",
     "api.running": "compare compare_async resume resume_async run run_async",
@@ -77,7 +93,7 @@ _HOMES = {
     "bench.results": "Results",
     "bench.running": "RunStopped",
     "bench.suites": "load_suite",
-    "core.errors": "BadInput SwapgateError",
+    "core.errors": "BadInput Refused SwapgateError Unfinished",
     "core.spec.bundle": "load_bundle",
     "core.spec.experiment": "Gate",
     "core.trial": "Trial",
