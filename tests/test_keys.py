@@ -1,5 +1,7 @@
 """A key is never stored or shown, wherever it turns up."""
 
+import subprocess
+
 import pytest
 
 import swapgate
@@ -68,3 +70,64 @@ def test_a_stream_lets_out_neither_a_key_nor_reasoning_in_pieces(size):
     text, stream = f"<think>hmm</think>\nUse {KEY}, not `<think>` or sk-", VisibleStream()
     shown = "".join(stream.feed(text[at : at + size]) for at in range(0, len(text), size)) + stream.finish()
     assert shown == f"Use {MASK}, not `<think>` or sk-"
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        {"key_env": "gsk_0123456789abcdefGHIJKLmnop"},
+        {"key_file": "sk-0123456789abcdef"},
+        {"base_url": "http://:0123456789abcdef@127.0.0.1/v1"},
+        {"base_url": "http://127.0.0.1/v1?code=0123456789abcdef"},
+    ],
+)
+def test_a_key_that_would_pass_for_a_name_is_refused_without_being_repeated(project, emulator, engine):
+    with pytest.raises(swapgate.BadInput, match="key") as caught:
+        swapgate.load_bundle(project.bundle("a", emulator(), engine))
+    assert "0123456789abcdef" not in str(caught.value)
+
+
+@pytest.mark.parametrize("spelling", ["%2F", "\\/"])
+def test_a_key_echoed_with_escapes_is_not_stored(project, emulator, monkeypatch, spelling):
+    monkeypatch.setenv("LLM_KEY", KEY)
+    server = emulator({"raw": {"status": 500, "body": f'{{"got": "{KEY.replace("/", spelling)}"}}'}})
+    swapgate.run(project.suite(), project.bundle("a", server, {"key_env": "LLM_KEY"}))
+    assert MASK.encode() in project.stored_bytes() and b"0123456789abcdef" not in project.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    ("word", "engine"),
+    [
+        ("production", {"headers": {"X-Stage": "production"}}),
+        ("gpt-4o-mini", {"headers": {"X-Route": "gpt-4o-mini"}}),
+        ("rehearsal", {"headers": {"X-Stage": "${STAGE}"}}),
+        ("anything", {"key_env": "STAGE"}),
+    ],
+)
+def test_a_plain_word_in_a_setting_is_not_masked_out_of_answers(project, emulator, monkeypatch, word, engine):
+    monkeypatch.setenv("STAGE", word)
+    suite = project.suite([{"id": "c", "input": "Where?", "forbid": [word]}])
+    assert swapgate.run(suite, project.bundle("a", emulator({"say": f"On {word}."}), engine)).exit_code == 1
+
+
+def test_a_baseline_from_git_and_its_candidate_each_send_their_own_key(project, emulator):
+    old, new = emulator({"say": "yes"}), emulator({"say": "yes"})
+    project.bundle("a", old, {"headers": {"X-Api-Key": "old-0123456789"}})
+    for step in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m", "."]):
+        subprocess.run(["git", *step], check=True, capture_output=True)
+    project.write("new.key", "new-0123456789\n")
+    project.bundle("a", new, {"headers": {"X-Api-Key": {"file": "new.key"}}})
+    sides = {"baseline": {"git": "HEAD", "path": "a.yaml"}, "candidates": ["a.yaml"]}
+    project.write("e.yaml", {"suite": project.suite(2).name, **sides, "trials": 1, "gate": {"regression": "strict"}})
+    project.cli("compare", "e.yaml", "--max-trials", 2, code=4)
+    project.cli("resume", "latest")
+    sent = [[request.headers["X-Api-Key"] for request in server.requests] for server in (old, new)]
+    assert sent == [["old-0123456789"] * 2, ["new-0123456789"] * 2]
+
+
+def test_a_run_is_not_resumed_with_another_value_of_a_header_that_is_in_its_hash(project, emulator):
+    server = emulator({"say": "yes"})
+    project.bundle("a", server, {"headers": {"X-Variant": "variant-one"}})
+    project.cli("run", project.suite(2), "a.yaml", "--max-trials", 1, code=4)
+    project.bundle("a", server, {"headers": {"X-Variant": "variant-two"}})
+    assert "X-Variant" in project.cli("resume", "latest", code=2).err

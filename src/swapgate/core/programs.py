@@ -1,114 +1,153 @@
 """Users' Python functions. Their source travels with the bundle or suite, so what runs is what was hashed."""
 
-import ast
 import builtins
 import importlib
+import os
 import sys
-from collections.abc import Callable, Iterator
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from itertools import starmap
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import Place, read_text
+from swapgate.core.documents import Place
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.reader import Reader
 from swapgate.core.secrets import hide
-from swapgate.core.trees import Tree
+from swapgate.core.sources import Sources, files_of, with_keys
+
+# A folder's or a file's name may hold a dot, and a module's may not.
+_DOT = "\N{MIDDLE DOT}"
 
 
 def attach_function(value: Any, reader: Reader, place: Place) -> str:
-    """Take in `FILE.py:NAME`, with the modules beside that file which it imports."""
+    """Take in `FILE.py:NAME`, with the modules of the user's project that it imports."""
     file, _, name = str(value).rpartition(":")
     if not file.endswith(".py") or not name.isidentifier():
         raise reader.error(place, f"{value!r} does not name a function. Write it as FILE.py:NAME.")
     if ("program", file) not in reader.memo:
         path = reader.existing_file(file, place)
-        sources: dict[str, str] = {}
-        _collect(path.name, path.parent, reader.tree, sources)
-        program = {"folder": str(path.parent), "sources": sources}
-        reader.memo["program", file] = reader.attach(path.name, digest(sources), program)
+        found = Sources(path, reader.locate(".", place), reader.tree)
+        root = Path(os.path.commonpath([*(source.parent for source in found.texts), *found.homes.values()]))
+        sources = {source.relative_to(root).as_posix(): text for source, text in found.texts.items()}
+        homes = {top: home.relative_to(root).as_posix() for top, home in found.homes.items()}
+        program = {"folder": str(root), "sources": sources, "homes": homes}
+        reader.memo["program", file] = reader.attach(path.relative_to(root).as_posix(), digest(sources), program)
     return f"{reader.memo['program', file]}:{name}"
 
 
-def _collect(name: str, folder: Path, tree: Tree, sources: dict[str, str]) -> None:
-    sources[name] = read_text(folder / name, tree)
-    try:
-        syntax = ast.parse(sources[name])
-    except (SyntaxError, ValueError) as error:
-        raise BadInput(f"{folder / name}: not valid Python: {error}. Fix it there.") from None
-    for parts in _imported(syntax, name.split("/")[:-1]):
-        for depth in range(1, len(parts) + 1):
-            for candidate in _files_of("/".join(parts[:depth])):
-                if candidate not in sources and tree.is_file(folder / candidate):
-                    _collect(candidate, folder, tree, sources)
+def programs_in(attachments: dict[str, Any]) -> dict[str, Any]:
+    return {key: program for key, program in attachments.items() if key.rpartition("@")[0].endswith(".py")}
 
 
-def _imported(syntax: ast.AST, package: list[str]) -> Iterator[list[str]]:
-    for node in ast.walk(syntax):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = package[: len(package) - node.level + 1] if node.level else []
-            module = node.module.split(".") if node.module else []
-            yield from ([*base, *module, alias.name] for alias in node.names)
+def _entry(key: str, program: dict[str, Any]) -> Path:
+    return Path(program["folder"], key.rpartition("@")[0])
 
 
-def _files_of(module_path: str) -> tuple[str, str]:
-    return f"{module_path}/__init__.py", f"{module_path}.py"
+def _files(program: dict[str, Any]) -> dict[Path, str]:
+    return {Path(program["folder"], name): text for name, text in program["sources"].items()}
 
 
-class _Importer:
-    """Serves one program's stored sources as a package of its own, so that two versions can run side by side."""
+class _Package:
+    """Serves stored sources that agree with each other, under names that follow their paths.
 
-    def __init__(self, package: str, folder: str, sources: dict[str, str]) -> None:
-        self._package, self._folder, self._sources = package, folder, sources
-        self._local_names = {name.split("/")[0].removesuffix(".py") for name in sources}
+    Files share a module that both import. Another version of any goes into another package, and can run beside it.
+    """
+
+    def __init__(self, name: str, root: str) -> None:
+        self._name, self._root = name, Path(root)
+        self._versions: dict[Path, str] = {}
+        self._loaders: dict[Path, _Loader] = {}
+        self._folders: set[Path] = set()
+
+    def can_hold(self, key: str, program: dict[str, Any]) -> bool:
+        entry = _entry(key, program)
+        if not entry.is_relative_to(self._root) or self._versions.get(entry, digest(program)) != digest(program):
+            return False
+        # A folder that is already served without its `__init__.py` cannot be given one.
+        return all(
+            self._loaders[file].source == text
+            if file in self._loaders
+            else not (file.name == "__init__.py" and file.parent in self._folders)
+            for file, text in _files(program).items()
+        )
+
+    def add(self, key: str, program: dict[str, Any]) -> None:
+        self._versions[_entry(key, program)] = digest(program)
+        homes = {top: self.name_of(Path(program["folder"], home)) for top, home in program["homes"].items()}
+        for file, text in _files(program).items():
+            self._loaders.setdefault(file, _Loader(self.name_of(file.with_suffix("")), file, text, homes))
+            self._folders.update(file.parents)
+
+    def name_of(self, module: Path) -> str:
+        parts = module.relative_to(self._root).parts
+        return ".".join([self._name, *(part.replace(".", _DOT) for part in parts)]).removesuffix(".__init__")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        package, _, inner = name.partition(".")
-        if package != self._package:
+        package, *parts = name.split(".")
+        if package != self._name:
             return None
-        inner = inner.replace(".", "/")
-        file = next((file for file in _files_of(inner) if file in self._sources), None)
-        is_package = not inner or any(stored.startswith(f"{inner}/") for stored in self._sources)
-        if not file and not is_package:
+        module = self._root.joinpath(*(part.replace(_DOT, ".") for part in parts))
+        loader = next((self._loaders[file] for file in files_of(module) if file in self._loaders), None)
+        if not loader and module not in self._folders:
             return None
-        spec = ModuleSpec(name, self, loader_state=file)  # type: ignore[arg-type]
-        if is_package:
-            spec.submodule_search_locations = [str(Path(self._folder, inner))]
+        spec = ModuleSpec(name, loader, origin=loader.path if loader else None)
+        spec.has_location = loader is not None
+        if module in self._folders:
+            spec.submodule_search_locations = [str(module)]
         return spec
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+
+class _Loader(SourceFileLoader):
+    """Takes the code from what was stored, and the data files beside it from the disk."""
+
+    def __init__(self, name: str, file: Path, source: str, homes: dict[str, str]) -> None:
+        super().__init__(name, str(file))
+        self.source, self._homes = source, homes
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(with_keys(self.source, Path(self.path)), self.path, "exec")
 
     def exec_module(self, module: ModuleType) -> None:
-        if file := module.__spec__ and module.__spec__.loader_state:
-            module.__file__ = str(Path(self._folder, file))
-            vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
-            exec(compile(self._sources[file], module.__file__, "exec"), vars(module))
+        vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
+        super().exec_module(module)
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         top = name.partition(".")[0]
-        if level or top not in self._local_names:
+        home = None if level else self._homes.get(top)
+        if home is None or (f"{home}.{top}" == self.name and self.path.endswith(f"{top}.py")):
             return builtins.__import__(name, globals, locals, fromlist, level)
-        module = builtins.__import__(f"{self._package}.{name}", globals, locals, fromlist)
-        return module if fromlist else sys.modules[f"{self._package}.{top}"]
+        module = builtins.__import__(f"{home}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{home}.{top}"]
+
+
+_packages: list[_Package] = []
+
+
+def _package_for(programs: dict[str, Any], root: str) -> _Package:
+    package = next((known for known in _packages if all(starmap(known.can_hold, programs.items()))), None)
+    if package is None:
+        _packages.append(package := _Package(f"swapgate_program_{len(_packages)}", root))
+        sys.meta_path.insert(0, package)
+    for key, program in programs.items():
+        package.add(key, program)
+    return package
 
 
 def load_function(reference: str, attachments: dict[str, Any]) -> Callable[..., Any]:
     """The function that a reference made by `attach_function` stands for."""
     key, _, name = reference.rpartition(":")
-    program, file = attachments[key], key.rpartition("@")[0]
-    where = Path(program["folder"], file)
-    package = f"swapgate_program_{digest([key, program['folder']])}"
-    if package not in sys.modules:
-        sys.meta_path.insert(0, _Importer(package, program["folder"], program["sources"]))
+    where = _entry(key, attachments[key])
+    package = _package_for(programs_in(attachments), where.anchor)
     try:
-        module = importlib.import_module(f"{package}.{file.removesuffix('.py')}")
+        module = importlib.import_module(package.name_of(where.with_suffix("")))
+    except BadInput:
+        raise
     except (Exception, SystemExit) as error:
-        raise BadInput(f"{where} failed to load: {describe_error(error)}. Fix it there.") from error
+        problem = describe_error(error).replace(f"{package.name_of(Path(attachments[key]['folder']))}.", "")
+        raise BadInput(f"{where} failed to load: {problem}. Fix it there.") from error
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         known = [known for known, value in vars(module).items() if callable(value)]

@@ -5,19 +5,27 @@ import re
 import warnings
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
+from swapgate.core.digest import digest
 from swapgate.core.errors import BadInput
+from swapgate.core.trees import DISK, Commit, Tree
 
 T = TypeVar("T")
 
 MASK = "[key hidden]"
 KEY_LIKE_NAME = re.compile(r"auth|key|token|secret|passw|credential|cookie|signature", re.IGNORECASE)
 REFERENCE = re.compile(r"\$\{([^}]+)\}")
-# Local servers take placeholders such as "ollama" for a key. Hiding those in answers would damage the answers.
+# Local servers take placeholders for a key. Hiding those in answers would damage the answers.
 SHORTEST_HIDDEN_IN_ANSWERS = 8
+_PLACEHOLDER = re.compile(r"lm-?studio|not[-_]?(needed|required|used)|placeholder|anything|whatever", re.IGNORECASE)
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}|[A-Za-z]{20}|^(sk-|Bearer |Basic )")
+_ASIDE = re.compile(r"(?P<file>.+?)(@(?P<commit>[0-9a-f]{40,64}))?#(?P<place>[^#]+?)(?P<trace>~\w{4})?")
 
+# Each spelling of each key, and whether it is hidden in answers as well as in errors.
+_known: dict[str, bool] = {}
 _keys: list[str] = []
 _long_keys: list[str] = []
 _encoded_keys: list[bytes] = []
@@ -28,24 +36,42 @@ class SwapgateWarning(UserWarning):
     """Something that the user should know, and that stops nothing."""
 
 
-def remember(key: str) -> str:
-    """Hide this value from now on, wherever it turns up."""
-    for form in (key, re.sub(r"^(Bearer|Basic|Api-Key|Token) +", "", key, flags=re.IGNORECASE)):
-        if len(form) >= 3 and form not in _keys:
-            _hide_only([*_keys, form])
+def remember(key: str, *, surely: bool = True) -> str:
+    """Hide this value from now on.
+
+    One that is not `surely` a key, and looks like none, is hidden in errors only. Were a header's "production" masked
+    in answers too, the checks would grade a text that the model never wrote.
+    """
+    in_answers = (surely or looks_like_key(key)) and not _PLACEHOLDER.fullmatch(key)
+    for form in _spellings(key):
+        if len(form) >= 3 and (form not in _known or in_answers > _known[form]):
+            _known[form] = in_answers
+            _sort_keys()
     return key
 
 
 def forget(key: str) -> None:
     """Stop looking for a token that has expired, so that the search does not grow for ever."""
-    _hide_only([known for known in _keys if known != key])
+    for form in _spellings(key):
+        _known.pop(form, None)
+    _sort_keys()
 
 
-def _hide_only(keys: list[str]) -> None:
+def looks_like_key(text: str) -> bool:
+    return bool(_RANDOM_RUN.search(text) or (KEY_LIKE_NAME.search(text) and not text.isalpha()))
+
+
+def _spellings(key: str) -> set[str]:
+    """A server may echo a key without its scheme, inside a URL, or in JSON as PHP and .NET escape it."""
+    bare = re.sub(r"^(Bearer|Basic|Api-Key|Token) +", "", key, flags=re.IGNORECASE)
+    return {key, bare, quote(bare, "", errors="replace"), bare.replace("/", "\\/"), bare.replace("+", "\\u002B")}
+
+
+def _sort_keys() -> None:
     # The longest first, in case one key holds another.
-    _keys[:] = sorted(keys, key=len, reverse=True)
-    _long_keys[:] = [key for key in _keys if len(key) >= SHORTEST_HIDDEN_IN_ANSWERS]
-    _encoded_keys[:] = [msgspec.json.encode(key)[1:-1] for key in _long_keys]
+    _keys[:] = sorted(_known, key=len, reverse=True)
+    _long_keys[:] = [key for key in _keys if _known[key] and len(key) >= SHORTEST_HIDDEN_IN_ANSWERS]
+    _encoded_keys[:] = [msgspec.json.encode(key.encode(errors="replace").decode())[1:-1] for key in _long_keys]
 
 
 def read_key(key_env: str | None, key_file: str | None) -> str | None:
@@ -69,38 +95,58 @@ def read_key(key_env: str | None, key_file: str | None) -> str | None:
     return key
 
 
-def set_aside(literal: str, file: Path, place: tuple[str | int, ...]) -> str:
-    """Swap a key that was typed into a file for a reference to that place, which is safe to store."""
-    reference = f"{file}#{'/'.join(map(str, place))}"
-    _literals[reference] = remember(literal)
+def set_aside(literal: str, file: Path, place: tuple[str | int, ...], tree: Tree = DISK, *, surely: bool = True) -> str:
+    """Swap a key that was typed into a file for a reference to that place, which is safe to store.
+
+    A value that is not `surely` a key may steer the answer, so it leaves a trace for the hash: too short to reveal it.
+    """
+    # A baseline from git and a candidate share the path, and each must send its own value to its own provider.
+    commit = f"@{tree.id}" if isinstance(tree, Commit) else ""
+    reference = f"{file}{commit}#{'/'.join(map(str, place))}{'' if surely else _trace(literal)}"
+    _literals[reference] = remember(literal, surely=surely)
     return f"${{{reference}}}"
+
+
+def _trace(value: str) -> str:
+    return f"~{digest(value)[:4]}"
 
 
 def expand(setting: str) -> str:
     """A header or variable as it is sent: `${NAME}` comes from the environment."""
-    return REFERENCE.sub(lambda match: remember(_look_up(match[1])), setting)
+    return REFERENCE.sub(lambda match: _look_up(match[1]), setting)
 
 
 def _look_up(reference: str) -> str:
-    reference = re.sub(r"~\w{4}$", "", reference)
     if reference in _literals:
         return _literals[reference]
-    if "#" not in reference:
-        if reference not in os.environ:
-            raise BadInput(f"The variable {reference} is not set. Run: export {reference}=<its value>")
-        return os.environ[reference]
-    from swapgate.core.documents import read_document
+    if aside := _ASIDE.fullmatch(reference):
+        return remember(_read_back(**aside.groupdict()), surely=not aside["trace"])
+    if reference not in os.environ:
+        raise BadInput(f"The variable {reference} is not set. Run: export {reference}=<its value>")
+    value = os.environ[reference].strip()
+    return remember(value, surely=not value.isalpha() or bool(KEY_LIKE_NAME.search(reference)))
 
-    file, _, place = reference.rpartition("#")
+
+def _read_back(file: str, commit: str | None, place: str, trace: str | None) -> str:
+    from swapgate.core.documents import read_document
+    from swapgate.core.reader import Reader
+    from swapgate.core.yaml_text import with_merges
+
+    gone = BadInput(f"{file} no longer holds {place} as it was. That may be a key, and so was not stored. Restore it.")
     try:
-        value = read_document(Path(file)).data
+        tree: Tree = Commit(commit, Path(file).parent) if commit else DISK
+        reader = Reader(read_document(Path(file), tree), tree)
+        value: Any = reader.document.data
+        steps: list[str | int] = []
         for step in place.split("/"):
-            value = value[int(step) if isinstance(value, list) else step]
-    except (LookupError, TypeError, BadInput):
-        raise BadInput(
-            f"{file} no longer holds {place}, which may be a key and so was not stored. Restore it."
-        ) from None
-    return str(value)
+            steps.append(int(step) if isinstance(value, list) else step)
+            value = (with_merges(value) if isinstance(value, dict) else value)[steps[-1]]
+        text = reader.read(str, value, tuple(steps)).strip()
+    except (LookupError, TypeError, ValueError, BadInput):
+        raise gone from None
+    if trace not in (None, _trace(text)):
+        raise gone
+    return text
 
 
 def hide(text: str) -> str:

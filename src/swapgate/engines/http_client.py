@@ -144,5 +144,5 @@ def _proxy_for(url: URL) -> URL | None:
     if proxy.scheme not in ("http", "https"):
         raise BadInput(f"The proxy variables name a {proxy.scheme} proxy. Set HTTPS_PROXY to an http:// one.")
     if proxy.password:
-        remember(proxy.password)
+        remember(proxy.password, surely=False)
     return proxy

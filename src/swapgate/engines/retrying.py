@@ -10,6 +10,8 @@ from swapgate.core.failure import Failure
 from swapgate.engines.throttle import Throttle
 
 LONGEST_WAIT_S = 60.0
+# A 429 among other requests of ours is our own doing, so this many of them use up no retry.
+MOST_EXCUSED = 6
 
 
 class Attempt(Protocol):
@@ -25,10 +27,10 @@ async def with_retries(
 ) -> tuple[list[tuple[A, float]], float]:
     """Every attempt with its milliseconds, and the milliseconds in all: waits count, our own queue does not."""
     attempts: list[tuple[A, float]] = []
-    total_s = 0.0
+    total_s, excused = 0.0, 0
     while True:
         await throttle.enter()
-        started = time.monotonic()
+        started, crowded = time.monotonic(), throttle.is_crowded
         try:
             outcome = await attempt()
             failure = outcome.failure
@@ -36,10 +38,11 @@ async def with_retries(
                 throttle.speed_up()
             elif failure.kind == "rate_limit":
                 throttle.slow_down(started)
+                excused += bool(retries) and excused < MOST_EXCUSED and (crowded or throttle.is_crowded)
         finally:
             throttle.leave()
         attempts.append((outcome, (time.monotonic() - started) * 1000))
-        again = failure and failure.policy.retry and len(attempts) <= retries and may_repeat()
+        again = failure and failure.policy.retry and len(attempts) - excused <= retries and may_repeat()
         wait_s = _wait_s(failure, len(attempts)) if failure and again else None
         if wait_s is not None:
             await asyncio.sleep(wait_s)

@@ -9,8 +9,9 @@ import msgspec
 from swapgate.agent.agent import Agent
 from swapgate.core.documents import read_text
 from swapgate.core.errors import BadInput
-from swapgate.core.programs import load_function
+from swapgate.core.programs import load_function, programs_in
 from swapgate.core.run import Stored
+from swapgate.core.sources import without_keys
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.core.spec.own_engine import Python
@@ -66,9 +67,9 @@ def _changed_files(bundle: Bundle) -> Iterator[Path]:
     attached: dict[str, Any] = dict(bundle.attachments)
     for engine in bundle.engines:
         attached |= engine.call.attached if isinstance(engine, Python) else {}
-    for reference, program in attached.items():
+    for program in programs_in(attached).values():
         # Another machine, which never had the folder, has nothing to differ.
-        if reference.rpartition("@")[0].endswith(".py") and Path(program["folder"]).is_dir():
+        if Path(program["folder"]).is_dir():
             for name, source in program["sources"].items():
                 if not _holds(path := Path(program["folder"], name), source):
                     yield path
@@ -76,6 +77,6 @@ def _changed_files(bundle: Bundle) -> Iterator[Path]:
 
 def _holds(path: Path, source: str) -> bool:
     try:
-        return read_text(path, DISK) == source
+        return without_keys(read_text(path, DISK)) == source
     except BadInput:
         return False

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from swapgate.core.secrets import hide
+from swapgate.core.secrets import scrub
 from swapgate.report.plain import harmless
 
 _WIDTH_OF_A_LOG = 140
@@ -23,7 +23,7 @@ def open_console(stderr: bool = False) -> Console:
 def text(*parts: str | tuple[str, str]) -> Text:
     """Pieces of text, each bare or with a style."""
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text.assemble(*((harmless(hide(content)), style) for content, style in styled))
+    return Text.assemble(*((scrub(harmless(content)), style) for content, style in styled))
 
 
 def indented(renderable: RenderableType, by: int = 2) -> Padding:

@@ -133,7 +133,7 @@ def _postgres(address: str) -> Engine:
     try:
         url = make_url(address).set(drivername="postgresql+psycopg")
         if url.password:
-            remember(url.password)
+            remember(url.password, surely=False)
         return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args={"connect_timeout": 5})
     except ImportError:
         raise BadInput("A PostgreSQL store needs its driver. Install swapgate with the `postgres` extra.") from None

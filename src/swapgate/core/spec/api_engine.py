@@ -11,7 +11,7 @@ from swapgate.core.documents import Place, read_document
 from swapgate.core.nested import leaves
 from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.engine import BaseEngine, Limits
-from swapgate.core.spec.fields import LocalPath, Name, Settings, Url
+from swapgate.core.spec.fields import KeyFile, LocalPath, Name, Settings, Url, Variable
 
 _SET_BY_THE_BUNDLE = ("model", "messages", "input", "system", "instructions", "tools", "functions")
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -25,8 +25,8 @@ class ApiEngine(BaseEngine, frozen=True, kw_only=True):
 
     model: Name
     base_url: Url | None = None
-    key_env: str | None = None
-    key_file: LocalPath | None = None
+    key_env: Variable | None = None
+    key_file: KeyFile | None = None
     headers: Settings = {}
     ca_bundle: LocalPath | None = None
     params: dict[str, Any] = {}
@@ -34,8 +34,6 @@ class ApiEngine(BaseEngine, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.key_env and self.key_file:
             raise ValueError("both `key_env` and `key_file` are given. Keep one.")
-        if self.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", self.key_env):
-            raise ValueError("`key_env` takes the name of a variable, such as LLM_KEY, and never the key itself.")
         if not (self.base_url or self.default_base_url):
             raise ValueError("`base_url` is missing. Add it.")
         for name in self.params:

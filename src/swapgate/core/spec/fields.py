@@ -1,12 +1,13 @@
 """Kinds of field that several files share."""
 
+import os
+import re
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
 from swapgate.core import secrets
-from swapgate.core.digest import digest
 from swapgate.core.documents import Place
 from swapgate.core.programs import attach_function
 from swapgate.core.reader import Reader, resolved_by
@@ -35,7 +36,9 @@ def _url(value: Any, reader: Reader, place: Place) -> str:
         valid = False
     if not valid:
         raise reader.error(place, "this is not a web address. Write it in full, as in http://127.0.0.1:8080/v1.")
-    if parts.username or any(secrets.KEY_LIKE_NAME.search(name) for name, _ in parse_qsl(parts.query)):
+    names = [name for name, _ in parse_qsl(parts.query)]
+    # Azure calls its keys `code` and `sig`.
+    if "@" in parts.netloc or any(name in ("code", "sig") or secrets.KEY_LIKE_NAME.search(name) for name in names):
         raise reader.error(place, "this address holds a key, and would be stored. Use `key_env` or `headers`.")
     return url
 
@@ -44,17 +47,36 @@ def _settings(value: Any, reader: Reader, place: Place) -> Any:
     """Any header or variable may hold a key, so its value stays in the user's file unless it plainly does not."""
     settings = reader.resolve(dict[str, str], value, place)
     for name, text in settings.items() if isinstance(settings, dict) else ():
-        if not isinstance(text, str) or secrets.REFERENCE.search(text) or name.lower() in _PLAIN_SETTINGS:
+        if not isinstance(text, str):
             continue
-        key_like = secrets.KEY_LIKE_NAME.search(name)
-        if key_like or len(text) >= secrets.SHORTEST_HIDDEN_IN_ANSWERS:
-            reference = secrets.set_aside(text, reader.document.path.absolute(), (*place, name))
-            # A value that may steer the answer leaves a trace in the hash: too short to reveal it.
-            settings[name] = reference if key_like else f"{reference[:-1]}~{digest(text)[:4]}}}"
+        settings[name] = text = text.strip()
+        key_like = bool(secrets.KEY_LIKE_NAME.search(name))
+        is_plain = secrets.REFERENCE.search(text) or name.lower() in _PLAIN_SETTINGS
+        if not is_plain and (key_like or len(text) >= secrets.SHORTEST_HIDDEN_IN_ANSWERS):
+            file = reader.document.path.absolute()
+            settings[name] = secrets.set_aside(text, file, (*place, name), reader.tree, surely=key_like)
     return settings
 
 
+def _variable(value: Any, reader: Reader, place: Place) -> str:
+    """Many keys would pass for a name, and would then be printed as a variable that is not set."""
+    name = reader.read(str, value, place)
+    pasted = name not in os.environ and re.search(r"(?=[A-Za-z]{0,19}\d)[A-Za-z0-9]{20}|^hf_[A-Za-z]{30}", name)
+    if pasted or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        raise reader.error(place, "`key_env` takes the name of a variable, such as LLM_KEY, and never the key itself.")
+    return name
+
+
+def _key_file(value: Any, reader: Reader, place: Place) -> str:
+    path = reader.locate(value, place)
+    if re.fullmatch(r"sk-[\w-]+|[\w+=-]{24,}", value) and not os.path.exists(path):
+        raise reader.error(place, "there is no such file. `key_file` takes a file's path, and never the key itself.")
+    return str(path)
+
+
 LocalPath = Annotated[str, resolved_by(_local_path)]
+Variable = Annotated[str, resolved_by(_variable)]
+KeyFile = Annotated[str, resolved_by(_key_file)]
 Url = Annotated[str, resolved_by(_url)]
 Function = Annotated[str, resolved_by(attach_function)]
 Settings = Annotated[dict[str, str], resolved_by(_settings)]

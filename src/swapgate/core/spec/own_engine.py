@@ -13,7 +13,7 @@ from swapgate.core.programs import attach_function
 from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.secrets import REFERENCE
 from swapgate.core.spec.engine import BaseEngine
-from swapgate.core.spec.fields import LocalPath, Name, Settings, Spec, Url
+from swapgate.core.spec.fields import KeyFile, LocalPath, Name, Settings, Spec, Url, Variable
 
 # What the agent can be given: `$NAME` in a body, or a parameter of a function.
 GIVEN = ("input", "messages", "history", "context", "prompt")
@@ -59,16 +59,16 @@ class OwnEngine(BaseEngine, frozen=True, kw_only=True):
     version: Name | None = None
     cost_currency: Name | None = msgspec.field(default=None, name="currency")
     # A service is sent this key as a bearer token. A function reads it itself, and it is only checked and hidden.
-    key_env: str | None = None
-    key_file: LocalPath | None = None
+    key_env: Variable | None = None
+    key_file: KeyFile | None = None
 
     def __post_init__(self) -> None:
         if self.effects is None:
             raise ValueError(
                 "`effects` is missing. Say what a turn of this agent can change: `none`, `sandboxed` or `real`."
             )
-        if self.key_env and (self.key_file or not self.key_env.isidentifier()):
-            raise ValueError("give either `key_file`, or `key_env` with the name of a variable and never the key.")
+        if self.key_env and self.key_file:
+            raise ValueError("both `key_env` and `key_file` are given. Keep one.")
         if self.cost_currency:
             msgspec.structs.force_setattr(self, "cost_currency", self.cost_currency.strip().upper())
         if self.price and self.cost_currency not in (None, self.price.currency):
