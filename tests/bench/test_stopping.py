@@ -1,5 +1,6 @@
 """A wrong key must be told from a weak model, and a stopped run must go on without paying twice."""
 
+import json
 import signal
 import socket
 import time
@@ -131,15 +132,16 @@ def test_max_trials_stops_at_that_many(project, emulator):
 def test_a_run_that_is_cut_short_resumes_with_nothing_lost_or_doubled(project, emulator, script, how, code):
     server = emulator(YES, latency_ms=100)
     project.bundle("a", server)
-    with project.start("run", project.suite(400), "a.yaml", "--concurrency", 4) as process:
+    with project.start("run", project.suite(400), "a.yaml", "--concurrency", 4, "--json") as process:
         while server.count < 12 and process.poll() is None:
             time.sleep(0.01)
         with pytest.raises(swapgate.BadInput, match="another process"):
             swapgate.resume()
         process.send_signal(how)
-        errors = process.communicate()[1]
+        out, errors = process.communicate()
     assert process.returncode == code
     assert "Traceback" not in errors
+    assert how == signal.SIGKILL or json.loads(out)["run"] == swapgate.results().run.id
     server.play(script(YES))
     results = swapgate.resume(concurrency=32)
     assert sorted(trial.slot.case_id for trial in swapgate.trials()) == sorted(f"c{n}" for n in range(400))

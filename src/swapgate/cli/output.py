@@ -78,6 +78,10 @@ def following(store: str | None, as_json: bool) -> "Iterator[Watcher]":
         show_results(stopped.results, store, as_json)
         raise
     except KeyboardInterrupt:
+        if as_json and bar.run:
+            from swapgate.api.results import results
+
+            print_json(results(bar.run.id, store=store).as_json())
         going_on = (
             f"What was done is stored. To go on: swapgate resume {bar.run.id}" if bar.run else "Nothing was spent."
         )
