@@ -7,18 +7,17 @@ from simulations.worlds import CHANGES, SUITES, seeded
 from swapgate.gate.blame import Seen, attribute, closer_looks, trials_for
 
 CAUSES = ("noise", "change", "provider", "both", "unknown")
-# What the user did, what the provider did, and whether that lasts until today.
+# What the user did, and what the provider did.
 STORIES = {
-    "Nothing changed": ("same", "same", True),
-    "Nothing changed, and the new run is the worst of ten": ("same", "same", True),
-    "The change: 12 points": ("drop12", "same", True),
-    "The change: 5 points": ("drop5", "same", True),
-    "The change: one case": ("one", "same", True),
-    "The provider: 12 points": ("same", "drop12", True),
-    "The provider: five cases": ("same", "five", True),
-    "The provider: one case": ("same", "one", True),
-    "The provider: 12 points, now over": ("same", "drop12", False),
-    "Both: 12 points each": ("drop12", "drop12", True),
+    "Nothing changed": ("same", "same"),
+    "Nothing changed, and the new run is the worst of ten": ("same", "same"),
+    "The change: 12 points": ("drop12", "same"),
+    "The change: 5 points": ("drop5", "same"),
+    "The change: one case": ("one", "same"),
+    "The provider: 12 points": ("same", "drop12"),
+    "The provider: five cases": ("same", "five"),
+    "The provider: one case": ("same", "one"),
+    "Both: 12 points each": ("drop12", "drop12"),
 }
 
 
@@ -31,15 +30,15 @@ def _play(rng, chances, trials, more_trials=None):
 def answers(suite, cases, story, repeats, trials_then=1):
     """The share of each answer, where both stored runs have `trials_then` of each case."""
     rng, found, trials = seeded(f"blame {suite}{cases} {story} {trials_then}"), Counter(), trials_for(cases)
-    by_user, by_provider, lasts = STORIES[story]
+    by_user, by_provider = STORIES[story]
     for _ in range(repeats):
         before = SUITES[suite](rng, cases)
         after = CHANGES[by_provider](rng, before)
         old_then = _play(rng, before, trials_then)
         runs = [_play(rng, CHANGES[by_user](rng, after), trials_then) for _ in range(10 if "worst" in story else 1)]
         new_then = min(runs, key=lambda run: sum(sum(outcomes.values()) for outcomes in run))
-        today, more = after if lasts else before, closer_looks(old_then, new_then)
-        old_now, new_now = (_play(rng, side, trials, more) for side in (today, CHANGES[by_user](rng, today)))
+        more = closer_looks(old_then, new_then)
+        old_now, new_now = (_play(rng, side, trials, more) for side in (after, CHANGES[by_user](rng, after)))
         found[attribute(Seen(old_then, new_then, old_now, new_now), trials).cause] += 1
     return {cause: found[cause] / repeats for cause in CAUSES}
 

@@ -26,13 +26,15 @@ def watch(**options):
     return swapgate.watch("suite.yaml", "a.yaml", **options)
 
 
-def test_the_chance_is_exact():
+@pytest.mark.parametrize("extra", [0, 4])
+def test_the_chance_is_exact(extra):
     chance = random.Random(4)
     for _ in range(30):
         shapes = [(t := chance.randint(3, 9), chance.randint(0, t), chance.randint(1, 3)) for _ in range(4)]
         laws = [hypergeom(*shape) for shape in shapes]
         outcomes = [
-            [(x, law.pmf(x), _score(min(1.0, law.sf(x - 1)))) for x in range(4) if law.pmf(x) > 0] for law in laws
+            [(x, law.pmf(x), _score(min(1.0, law.sf(x - 1))) + extra * x) for x in range(4) if law.pmf(x) > 0]
+            for law in laws
         ]
         seen = [chance.choice(options) for options in outcomes]
         expected = sum(
@@ -41,7 +43,7 @@ def test_the_chance_is_exact():
             if a[2] + b[2] + c[2] + d[2] >= sum(score for _, _, score in seen)
         )
         splits = [Split(*shape, x) for shape, (x, _, _) in zip(shapes, seen, strict=True)]
-        assert chance_of_no_change(splits) == pytest.approx(expected)
+        assert chance_of_no_change(splits, extra) == pytest.approx(expected)
 
 
 def test_with_no_history_nothing_is_run_and_the_exit_is_3(project, emulator):
@@ -121,7 +123,7 @@ BY_PROMPT = {"when": {"prompt": "new", "user": r"question 1[0-7]"}, "say": "no"}
     [
         ([BY_PROMPT], [BY_PROMPT], "change"),
         ([EIGHT_BREAK], [EIGHT_BREAK], "provider"),
-        ([EIGHT_BREAK], [], "provider"),
+        ([EIGHT_BREAK], [], "noise"),
         ([BY_PROMPT, EIGHT_BREAK], [BY_PROMPT, EIGHT_BREAK], "both"),
         ([EIGHT_BREAK | {"times": 2}], [], "noise"),
     ],
@@ -135,6 +137,7 @@ def test_blame_reruns_the_stored_bundles_with_no_files(project, emulator, script
     server.play(script(*today, YES))
     found = swapgate.blame(old, "latest", trials=4)
     assert found.cause == cause
+    assert ("fault is over" in found.explanation) == ((then, today) == ([EIGHT_BREAK], []))
     assert [change.setting for change in found.changes] == ["prompt"]
 
 
@@ -198,8 +201,8 @@ def test_one_broken_case_of_many_is_never_called_noise(project, emulator, script
         assert (found.cause, getattr(found, named)) == (cause, ["c3"])
 
 
-@pytest.mark.parametrize(("lasts", "cause"), [(True, "change"), (False, "provider")])
-def test_a_fall_made_of_faults_is_blamed_too(project, emulator, script, lasts, cause):
+@pytest.mark.parametrize(("lasts", "cause", "words"), [(True, "change", "lost to faults"), (False, "noise", "is over")])
+def test_a_fall_made_of_faults_is_blamed_too(project, emulator, script, lasts, cause, words):
     project.suite(20)
     old = stored_run(project, server := emulator(YES), "old")
     server.play(script({"when": {"prompt": "new", "user": r"question 1[0-6]"}, "fault": "server"}, YES))
@@ -208,7 +211,7 @@ def test_a_fall_made_of_faults_is_blamed_too(project, emulator, script, lasts, c
         server.play(script(YES))
     found = swapgate.blame(old, new, trials=3)
     assert found.cause == cause
-    assert "lost to faults" in found.explanation
+    assert words in found.explanation
 
 
 def test_a_fall_in_edited_cases_is_the_users_change(project, emulator):

@@ -160,9 +160,10 @@ def _blame(old: Side, new: Side, today: Results) -> Blame:
 
     found = attribute(outcomes := seen(LOST), run.trials)
     # A fall can be made of timeouts alone. They come in bursts, so they count only where the answers show nothing.
-    if not found.findings and (with_faults := attribute(all_seen := seen([GRADER_ERROR]), run.trials)).findings:
+    if found.cause == "noise":
+        found = attribute(outcomes := seen([GRADER_ERROR]), run.trials)
         lost = "The difference is in trials lost to faults, such as timeouts, and not in the answers."
-        found, outcomes = with_faults._replace(findings=[*with_faults.findings, lost]), all_seen
+        found = found._replace(findings=[*found.findings, lost] if found.findings else ())
     left_out = sorted(now.keys() - cases)
     edited = then.keys() & left_out
     if (by_edits := fall(old.outcomes(edited), new.outcomes(edited))) is not None:
@@ -173,7 +174,7 @@ def _blame(old: Side, new: Side, today: Results) -> Blame:
         )
     return Blame(
         found.cause,
-        _explanation(found, len(left_out)),
+        _explanation(found, len(outcomes.old_then), len(left_out)),
         run.id,
         len(cases),
         {name: _pass_rate(side) for name, side in outcomes._asdict().items()},
@@ -186,13 +187,19 @@ def _blame(old: Side, new: Side, today: Results) -> Blame:
     )
 
 
-def _explanation(found: Attribution, left_out: int) -> str:
-    words = " ".join(found.findings) or "No fall beyond chance shows today. A small one needs more --trials to show."
-    if found.unexplained and not found.findings:
+def _explanation(found: Attribution, old_trials: int, left_out: int) -> str:
+    if found.findings:
+        words = " ".join(found.findings)
+    elif found.unexplained:
         words = (
             f"Today even the old bundle fails every trial of {', '.join(found.unexplained)}, so the change is not the "
             "cause. The old run has too few trials to tell whether the provider moved, or it passed by luck."
         )
+    elif found.has_passed:
+        words = "The new run failed more than chance explains, but that fault is over: today nothing shows."
+    else:
+        words = "No fall beyond chance shows today. A small one needs more --trials to show."
+        words += " With one trial a case in the old run, the provider's is easily missed." * (old_trials == 1)
     return words + f" Not run again, being new or edited: {left_out} of the new run's cases." * bool(left_out)
 
 

@@ -74,15 +74,19 @@ def worsened(splits: Mapping[str, Split]) -> list[str]:
     return [case for _, case in sorted(moved)]
 
 
-def chance_of_no_change(splits: Iterable[Split]) -> float:
-    """Each case scores by how unlikely its recent failures are. This is the exact chance of so high a sum."""
+def chance_of_no_change(splits: Iterable[Split], per_failure: int = 0) -> float:
+    """Each case scores by how unlikely its recent failures are. This is the exact chance of so high a sum.
+
+    `per_failure` adds to the score for each recent failure, which shows a fall that is spread over many cases.
+    """
     mixed = [split for split in splits if 0 < split.failures < split.trials]
-    observed = sum(_score(split.chance) for split in mixed)
+    observed = sum(_scores(*split[:3], per_failure)[split.recent_failures][0] for split in mixed)
     # `below[s]` is the chance that the sum so far is s. What reaches the observed sum can never fall back.
     below, reached = [1.0], 0.0
     for split in mixed if observed else ():
-        grown = [0.0] * min(observed, len(below) + _scores(*split[:3])[-1][0])
-        for score, chance in _scores(*split[:3]):
+        scores = _scores(*split[:3], per_failure).values()
+        grown = [0.0] * min(observed, len(below) + max(scores)[0])
+        for score, chance in scores:
             kept = below[: max(observed - score, 0)]
             reached += chance * sum(below[len(kept) :])
             window = slice(score, score + len(kept))
@@ -121,9 +125,10 @@ def _tails(trials: int, failures: int, recent: int) -> list[float]:
 
 
 @cache
-def _scores(trials: int, failures: int, recent: int) -> list[tuple[int, float]]:
-    """Each score that a case can get, from low to high, with its chance."""
-    chances: dict[int, float] = {}
-    for ways, tail in zip(_ways(trials, failures, recent), _tails(trials, failures, recent), strict=True):
-        chances[_score(tail)] = chances.get(_score(tail), 0.0) + ways / math.comb(trials, recent)
-    return sorted(chances.items())
+def _scores(trials: int, failures: int, recent: int, per_failure: int) -> dict[int, tuple[int, float]]:
+    """For each count of recent failures that a case can have, its score and its chance."""
+    ways, tails, fewest = _ways(trials, failures, recent), _tails(trials, failures, recent), failures + recent - trials
+    return {
+        count: (_score(tails[count]) + per_failure * above, ways[count] / math.comb(trials, recent))
+        for above, count in enumerate(range(max(fewest, 0), len(ways)))
+    }
