@@ -15,8 +15,8 @@ from swapgate.core.trial import Verdict
 _FEWEST_LETTERS, _FEWEST_WORDS, _LONG = 32, 7, 100
 # The share of the prose, in percent, that must be in the language when the detector finds several.
 _LEAST_SHARE = 40
-# From this many words on, the detector's "English" is no guess.
-_MANY_WORDS = 20
+# With this many plainly English words, the detector's "English" is no guess, however long the text.
+_ENOUGH_ENGLISH = 2
 # Programs use these too, so they do not show a few Latin words to be prose. In prose they show it to be English.
 _ENGLISH_KEYWORDS = frozenset("and or not with from be by if".split())
 # An error message or a title that a sentence quotes without marks may have this many words.
@@ -158,7 +158,7 @@ def _is_believable(language: str, text: str) -> bool:
     """The detector leans to English among Latin letters, and to Serbian among Cyrillic ones."""
     if language == "en":
         words = text.split()
-        return len(words) > _MANY_WORDS or 10 * sum(map(_is_english, words)) >= len(words)
+        return sum(map(_is_english, words)) >= min(len(words) / 10, _ENOUGH_ENGLISH)
     if language in ("sr", "mk") and script_of(text[0]) != LATIN and not PAST_RUSSIAN.search(text):
         return False
     return not _has_alien_letters(text, language)

@@ -86,6 +86,7 @@ def measurements_lines(results: Results) -> Iterator[str]:
         )
     listed = [{"case_id": case_id, "trial": trial} for case_id, trial in table.expected or ()]
     units = {name: unit for name, unit in table.currencies.items() if unit}
+    candidates = [name for name in table.bundles if name != table.baseline]
     header = {
         "suite_version": table.suite_version,
         "synthetic": table.synthetic,
@@ -94,6 +95,7 @@ def measurements_lines(results: Results) -> Iterator[str]:
         **({"holdout_cases": sorted(table.holdout)} if table.holdout else {}),
         **({"not_admitted": table.not_admitted} if table.not_admitted else {}),
         "baseline": table.baseline,
+        **({"candidates": candidates} if table.baseline and len(candidates) > 1 else {}),
         "gate": table.gate,
         "expected_trials": {"cases": table.rounds.cases, "trials": "auto"} if table.rounds else listed,
     }
