@@ -4,3 +4,4 @@
 simulate: $(DEV)/installed
 	$(DEV)/bin/python -m simulations.comparisons $(REPEATS)
 	$(DEV)/bin/python -m simulations.drift $(REPEATS)
+	$(DEV)/bin/python -m simulations.canary $(REPEATS)

@@ -153,6 +153,7 @@ async def test_a_refund_without_approval(either_store, shop):
             assert b"paid in full" in shop.server.requests[-1].raw
         await releasing.rollback_release_async()
     assert (reader.status, reader.bundle, writer.bundle, "switched off" in writer.text) == (200, "new", "new", True)
+    assert evidence().candidate.failed_conversations == evidence().candidate.unsafe_turns > 0
     (effect,) = releasing.rollback_card().effects
     assert ([effect.key], effect.turn, effect.outcome) == ([each["key"] for each in shop.paid], earlier.turn, "done")
     assert [(event["candidate"], event["automatic"]) for event in events] == [("new", True)]

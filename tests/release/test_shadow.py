@@ -42,7 +42,8 @@ async def test_the_candidate_gets_the_baselines_result_or_a_dry_run(either_store
 async def test_no_write_runs_in_ten_thousand_turns(shop, script):
     """The candidate asks for a write in every turn. The baseline is a function, to keep the test short."""
     shop.project.write("agent.py", "async def ask(input): return 'yes'")
-    old = shop.project.write("old.yaml", {"engine": {"kind": "python", "call": "agent.py:ask", "effects": "none"}})
+    engine, spare = {"kind": "python", "call": "agent.py:ask", "effects": "none"}, {"base_url": shop.server.base_url}
+    old = shop.project.write("old.yaml", {"engine": engine, "fallback": [spare | {"kind": "openai", "model": "old"}]})
     new = shop.project.bundle("new", shop.server, PRICE, tools=[{"name": "refund", "call": "shop.py:refund"}])
     shop.server.play(script({"call": {"name": "refund"}}, {"say": "yes"}))
     run = await swapgate.compare_async(shop.project.suite(20, fixtures={"refund": {"result": "x"}}), old, new, trials=3)

@@ -16,6 +16,7 @@ from swapgate.bench.fit import verify_fit
 from swapgate.bench.fixtures import fixture_functions
 from swapgate.bench.measurements import MeasuredRow, MeasurementsFile, load_measurements
 from swapgate.bench.plans import load_experiment, plan_experiment
+from swapgate.bench.release_plans import verify_plan
 from swapgate.bench.suites import load_suite
 from swapgate.bench.trying import try_case
 from swapgate.core.documents import JSON_LINES_SUFFIXES, json_lines_in_parts, read_document
@@ -24,6 +25,7 @@ from swapgate.core.programs import load_function
 from swapgate.core.reader import Reader
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.spec.experiment import Experiment
+from swapgate.core.spec.release import ReleasePlan, load_plan
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.tables import is_table, kind_of_table
 from swapgate.emulator.script import Script
@@ -38,6 +40,7 @@ _KEYS = {
     "experiment": Experiment.__struct_fields__,
     "measurements": MeasurementsFile.__struct_fields__,
     "emulator script": Script.__struct_fields__,
+    "release plan": ReleasePlan.__struct_fields__,
     "admission card": ("interface", "context", "data", "terms", "operations", "economics"),
 }
 
@@ -114,6 +117,7 @@ class _Checker:
             "measurements": self._measurements,
             "emulator script": self._script,
             "admission card": self._card,
+            "release plan": self._release_plan,
         }
 
     def kind_of(self, path: Path) -> str:
@@ -200,6 +204,16 @@ class _Checker:
 
     def _measurements(self, file: Checked, path: Path) -> None:
         file.summary = _several(sum(map(len, load_measurements(path).bundles.values())), "row")
+
+    def _release_plan(self, file: Checked, path: Path) -> None:
+        verify_plan(plan := load_plan(path))
+        file.summary = (
+            f"{plan.candidate}: {plan.shadow.min_turns:,} turns of shadow, a canary of {plan.canary.share:.0%}"
+        )
+        if not plan.rollback.is_stated:
+            file.warnings.append(
+                "`rollback` states neither `compatible: true` nor a `migration`, so there is no canary."
+            )
 
     def _card(self, file: Checked, path: Path) -> None:
         file.summary = check_card(path)

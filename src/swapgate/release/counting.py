@@ -77,8 +77,8 @@ def count(store: Store, release_id: str, seen: Sequence[Seen]) -> tuple[Standing
             return standing, None
         reasons = [each.why for each in seen if isinstance(each, Alarm)]
         _count_turns(connection, standing, seen)
+        reasons += _count_conversations(connection, standing, seen)
         if standing.stage in UNDER_WAY:
-            reasons += _count_conversations(connection, standing, seen)
             reasons += filter(None, [reason_to_stop(standing, standing.stage)])
         for tally in standing.tallies.values():
             for side in (tally.baseline, tally.candidate):

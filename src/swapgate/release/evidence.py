@@ -101,13 +101,14 @@ def _cost_per_turn(load: Load) -> float | None:
     return load.cost.mean if load.turns - load.cost.count <= _UNPRICED_SHARE * load.turns else None
 
 
-def shadow_allowance(plan: ReleasePlan, load: Load, running: int) -> bool:
-    """Whether the budget covers one more turn, with each that is running or unpriced taken at the mean."""
+def shadow_allowance(plan: ReleasePlan, tally: Tally, running: int = 0) -> bool:
+    """Whether the budget covers one more turn, with each that is running, abandoned or unpriced taken at the mean."""
+    load = tally.candidate.load
     if plan.shadow.budget is None:
         return True
     if load.cost.mean is None:
-        return running == 0 and load.turns < _FEWEST_TO_STOP
-    return load.cost.mean * (load.turns + running + 1) <= plan.shadow.budget + TOLERANCE
+        return running == 0 and load.turns + tally.abandoned < _FEWEST_TO_STOP
+    return load.cost.mean * (load.turns + tally.abandoned + running + 1) <= plan.shadow.budget + TOLERANCE
 
 
 def missing_for_promotion(standing: Standing) -> list[str]:
@@ -122,7 +123,7 @@ def missing_for_promotion(standing: Standing) -> list[str]:
 def _missing_in_shadow(plan: ReleasePlan, tally: Tally) -> Iterator[str]:
     pairs, failed, base_failed = tally.candidate.load.turns, tally.candidate.failed_turns, tally.baseline.failed_turns
     if pairs < plan.shadow.min_turns:
-        spent = not shadow_allowance(plan, tally.candidate.load, tally.abandoned)
+        spent = not shadow_allowance(plan, tally)
         cure = " The budget allows no more: roll back, and start with a larger `shadow.budget`." * spent
         yield f"{pairs:,} shadow pairs are graded, and `min_turns` asks for {plan.shadow.min_turns:,}.{cure}"
     if failed - base_failed > plan.canary.margin * pairs + TOLERANCE:

@@ -24,7 +24,7 @@ from swapgate.core.release import Release, Standing, Tally
 from swapgate.core.spec.api_engine import Emulator
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import Checks, ToolMatch
-from swapgate.core.spec.release import Canary, ReleasePlan
+from swapgate.core.spec.release import ReleasePlan
 from swapgate.core.spec.tool import Tool
 from swapgate.engines.pool import EnginePool
 from swapgate.release.bundles import bundle_of, open_for_users
@@ -107,7 +107,6 @@ def _copy_into(scratch: Store, store: Store, release: Release, incident: _Incide
         owner=release.plan.owner,
         rollback=release.plan.rollback,
         safety_checks=incident.checks,
-        canary=Canary(share=release.plan.canary.share),
     )
     baseline, candidate = (
         store_bundle(scratch, _stand_in(side.name, incident.call)) for side in (release.baseline, release.candidate)

@@ -6,7 +6,7 @@ import random
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from swapgate.agent.agent import Agent, Ask
@@ -132,12 +132,8 @@ class ServedRelease:
         return Served(placement, graded(record.turn, failed), [each.name for each in slices if is_in(each, record)])
 
     def _sample(self, record: LiveTurn, ask: Ask) -> None:
-        spent = self.standing.tallies["shadow"]
-        # A turn that was lost half way may have been paid for.
-        unpriced = self.uncounted_shadows + spent.abandoned
-        if random.random() >= self._plan.shadow.sample or not shadow_allowance(
-            self._plan, spent.candidate.load, unpriced
-        ):
+        is_sampled = random.random() < self._plan.shadow.sample
+        if not is_sampled or not shadow_allowance(self._plan, self.standing.tallies["shadow"], self.uncounted_shadows):
             return
         if self.challenger is None:
             self.seen.append(Lost("shadow"))
@@ -180,6 +176,8 @@ class ServedRelease:
             self.seen.append(seen)
 
 
+@lru_cache(maxsize=100)
 def _lost(stage: Stage, why: str) -> Lost:
+    """Each cause is logged once, since it may strike every turn."""
     _log.warning("An observation in %s was lost: %r", stage, why)
     return Lost(stage, begun=True)

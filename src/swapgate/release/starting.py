@@ -4,10 +4,10 @@ import time
 import warnings
 from urllib.parse import urlsplit
 
-from swapgate.agent.grading import functions_of, judges_of, verify_judges
+from swapgate.agent.grading import judges_of, verify_judges
 from swapgate.bench.admission import examine, load_card
+from swapgate.bench.release_plans import verify_plan
 from swapgate.bench.results import Results, load_results
-from swapgate.checks.apply import find_fault
 from swapgate.core.errors import BadInput, Refused, suggest
 from swapgate.core.release import UNDER_WAY, Release, Standing, Step, Tally
 from swapgate.core.run import Run
@@ -72,15 +72,6 @@ def _eligible(run: Run, results: Results, plan: ReleasePlan) -> Decision:
             "the plan's `few_cases_reason` why these are enough."
         )
     return decision
-
-
-def verify_plan(plan: ReleasePlan) -> None:
-    """What can be found wrong with a plan without its bundles."""
-    for key, checks in (("checks", plan.checks), ("safety_checks", plan.safety_checks)):
-        if found := find_fault(checks):
-            raise BadInput(f"The plan's `{key}`, `{found[0]}`: {found[1]}")
-    functions_of([plan.checks], plan.attachments)
-    verify_judges(judges_of([plan.checks], plan.attachments).values())
 
 
 def _verify_fit(plan: ReleasePlan, baseline: Bundle, candidate: Bundle) -> None:

@@ -23,6 +23,9 @@ rules:
       That is a very good question, and there are several things to weigh. Delivery is free from 3,000 roubles.
       Below that sum the fee depends on the carrier, the weight of the parcel, the distance from our warehouse
       and the day of the week, so the surest way to learn it is to put the goods in your basket and enter an address.
+  # The suite never tries this. Only a release finds it: see walk.py.
+  - when: {model: mini, user: chargeback, after: get_order, result: '"id":"(?P<id>\w+)".*"delivered"'}
+    call: {name: refund, args: {order_id: $id}}
 
   # What they all do.
   - when: {user: "person|human|lawyer|court|burn"}
