@@ -40,6 +40,8 @@ class Scores(msgspec.Struct, frozen=True):
 
     bundles: dict[str, Reviewed]
     checks: dict[str, Agreement]
+    weighted: bool
+    synthetic: bool
 
 
 def scores_of(grid: Grid, reviewed: Mapping[tuple[str, str, int], Review]) -> Scores:
@@ -64,7 +66,7 @@ def scores_of(grid: Grid, reviewed: Mapping[tuple[str, str, int], Review]) -> Sc
             None if figures.pass_rate is None else round(figures.pass_rate + gained / whole, 12),
             {label: labels[label] for label in LABELS},
         )
-    return Scores(bundles, _agreements(grid, outcomes))
+    return Scores(bundles, _agreements(grid, outcomes), table.rounds is not None, table.synthetic)
 
 
 def _agreements(grid: Grid, outcomes: set[tuple[str, str, str, Label]]) -> dict[str, Agreement]:

@@ -17,7 +17,7 @@ from swapgate.bench.results import Results
 from swapgate.bench.review_grid import Grid
 from swapgate.bench.review_scores import scores_of
 from swapgate.core.money import format_money
-from swapgate.core.trial import Measurement, Slot, Trial
+from swapgate.core.trial import Measurement, Trial
 from swapgate.core.version import VERSION
 from swapgate.report import drift, explain, figures, html_charts, html_text, html_trials, plain, reviews
 from swapgate.store.database import Store
@@ -60,7 +60,6 @@ def templates() -> Environment:
         "link": link,
         "asset": _asset,
         "version": VERSION,
-        "alone": lambda turn: Trial(Slot("", "", 1), (turn,), ()),
     }
     environment.filters |= {
         "markdown": html_text.markdown,

@@ -12,11 +12,11 @@ def spelt(code: str) -> str:
     return code.replace("_", " ")
 
 
-def reviewed_rows(scores: Scores, weighted: bool) -> list[list[str]]:
+def reviewed_rows(scores: Scores) -> list[list[str]]:
     """A row for each figure and a column for each bundle."""
 
     def share(successes: int, rate: float | None, bundle: Reviewed) -> str:
-        return f"{percent(rate)}, weighted" if weighted else f"{successes:,} of {bundle.trials:,}"
+        return f"{percent(rate)}, weighted" if scores.weighted else f"{successes:,} of {bundle.trials:,}"
 
     bundles = scores.bundles.values()
     return [

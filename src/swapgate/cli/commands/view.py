@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swapgate.cli.options import JsonOption, Port, StoreOption
+
+
+def command(
+    port: Port = 8700,
+    suite: Annotated[
+        list[Path] | None, typer.Option(help="A suite that the pages may add to, besides runs' own. May be repeated.")
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Serve the pages for reading and reviewing answers, on loopback."""
+    import gc
+    import json
+
+    from swapgate.api.viewing import view
+    from swapgate.core.calling import run_sync
+    from swapgate.core.listening import stop_requested
+
+    async def until_stopped() -> None:
+        async with view(port=port, suites=suite or (), store=store) as address:
+            stop = stop_requested()
+            gc.freeze()
+            print(json.dumps({"url": address}) if as_json else f"Reading at {address} (Ctrl-C stops it)", flush=True)
+            await stop.wait()
+
+    run_sync(until_stopped())

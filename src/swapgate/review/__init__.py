@@ -1,0 +1,1 @@
+"""The pages for reading trials, served on loopback."""
