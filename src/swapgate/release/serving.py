@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ from swapgate.store.release_turns import Placement, Shadowed
 from swapgate.store.turns import LiveTurn
 
 _log = logging.getLogger(__name__)
+# Work off the user's path begins on a beat, so that it comes between few of the users' turns and not between all.
+_BEAT_S = 0.025
 _ON_CALLS = frozenset({"forbid_tools", "tool_order"})
 
 
@@ -165,14 +168,16 @@ class ServedRelease:
         self.background.add(task)
         task.add_done_callback(self.background.discard)
 
-    async def _observe(self, stage: Stage, observing: Awaitable[Seen]) -> None:
+    async def _observe(self, stage: Stage, observing: Coroutine[Any, Any, Seen]) -> None:
         seen: Seen = Lost(stage, begun=True)
         try:
+            await asyncio.sleep(-time.monotonic() % _BEAT_S)
             async with asyncio.timeout(self._plan.shadow.timeout_s):
                 seen = await observing
         except Exception as error:
             seen = _lost(stage, describe_error(error))
         finally:
+            observing.close()
             self.seen.append(seen)
 
 

@@ -52,8 +52,8 @@ def print_status(status: "Status", in_full: bool = True) -> None:
     console = open_console()
     colour = {"rolled_back": "red", "finished": "green"}.get(status.stage, "cyan")
     badge = (f" {status.stage.replace('_', ' ').upper()} ", f"bold reverse {colour}")
-    console.print(text(badge, f" {_who_answers(status)}"))
-    for line in _findings(status):
+    console.print(text(badge, f" {who_answers(status)}"))
+    for line in findings(status):
         console.print(indented(text(line)))
     if not in_full:
         return
@@ -67,14 +67,14 @@ def print_status(status: "Status", in_full: bool = True) -> None:
     console.print(table(["When (UTC)", "Step", "Who", "Why"], steps, left=4))
 
 
-def _who_answers(status: "Status") -> str:
+def who_answers(status: "Status") -> str:
     if status.stage in ("canary", "rollout"):
         return f"{status.share * 100:g}% of conversations get {status.candidate}, and the rest {status.baseline}."
     beside = f", and {status.candidate} answers unseen" if status.stage == "shadow" else ""
     return f"Users get {status.active}{beside}."
 
 
-def _findings(status: "Status") -> Iterator[str]:
+def findings(status: "Status") -> Iterator[str]:
     if status.stopped_because:
         yield status.stopped_because
     yield from status.missing
