@@ -9,9 +9,7 @@ from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.trial import Slot, Trial
 from swapgate.release.status import current_status
-from swapgate.report.release import _findings as findings
-from swapgate.report.release import _who_answers as who_answers
-from swapgate.report.release import evidence_notes, evidence_rows
+from swapgate.report.release import evidence_notes, evidence_rows, findings, who_answers
 from swapgate.review.pages import Asked, Done, Page
 from swapgate.review.shelf import Shelf
 from swapgate.store.browsing import page_of_turns
