@@ -23,6 +23,7 @@ from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.documents import put_document
 from swapgate.store.outages import read_outages, save_outages
 from swapgate.store.queue import ConversationQueue
+from swapgate.store.room import Room
 from swapgate.store.turns import LiveTurn, any_stored_answer, new_turn_id, replace_turn, save_turn
 
 MAX_ID_CHARS = 200
@@ -39,6 +40,7 @@ class LiveTurns:
         self.store = store
         self._served = served
         self.queue = ConversationQueue(store)
+        self.room = Room(store)
         self._histories = Histories(store)
         self._documents: WeakKeyDictionary[Agent, str] = WeakKeyDictionary()
 
@@ -64,6 +66,16 @@ class LiveTurns:
         self, agent: Agent, ask: Ask, turn_id: str | None = None, conversation: str | None = None
     ) -> LiveTurn:
         """The committed record, with the history that was used. In a conversation, only the stored history counts."""
+        if self.room.in_doubt and (fault := await self.room.fault()):
+            raise StoreUnavailable(fault)
+        try:
+            return await self._answer(agent, ask, turn_id, conversation)
+        except StoreUnavailable:
+            # No engine is paid for another turn until the store is seen to work.
+            self.room.in_doubt = True
+            raise
+
+    async def _answer(self, agent: Agent, ask: Ask, turn_id: str | None, conversation: str | None) -> LiveTurn:
         if conversation is None:
             document = self._documents.get(agent) or await self.prepare(agent)
             record = self._record(agent, document, ask, turn_id or new_turn_id(), await agent.answer(ask))

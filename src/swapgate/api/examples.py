@@ -4,6 +4,7 @@ from pathlib import Path
 
 from swapgate.api import PathLike
 from swapgate.core.errors import BadInput, suggest
+from swapgate.core.writing import write_whole
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -29,7 +30,7 @@ def write_new_files(files: dict[Path, bytes]) -> list[Path]:
                 raise BadInput(f"{target} exists and differs. Nothing was written; name another folder.")
         for target, content in files.items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+            write_whole(target, [content])
     except OSError as error:
-        raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
+        raise BadInput(f"Cannot write {target}: {error.strerror}. Name another folder.") from None
     return list(files)

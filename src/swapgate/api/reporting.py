@@ -7,6 +7,7 @@ from swapgate.api import PathLike
 from swapgate.bench.results import Results, load_results
 from swapgate.core.errors import BadInput
 from swapgate.core.trial import Measurement, Trial
+from swapgate.core.writing import write_whole
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run
 from swapgate.store.trials import trials_of
@@ -23,8 +24,7 @@ def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None =
         pieces = _pieces(opened, found.id, results, path.suffix.lower())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(pieces)
+            write_whole(path, map(str.encode, pieces))
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}. Name another file with --out.") from None
     return results

@@ -19,6 +19,7 @@ from swapgate.core.spec.fields import Positive
 from swapgate.core.spec.own_engine import Python
 from swapgate.core.spec.release import ReleasePlan
 from swapgate.core.spec.suite import Case, Suite
+from swapgate.core.writing import write_whole
 from swapgate.emulator.script import Script
 
 _FILES: dict[str, Any] = {
@@ -63,7 +64,7 @@ def write_schemas(folder: PathLike, *names: str) -> list[Path]:
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for path, schema in files.items():
-            path.write_text(json.dumps(schema, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+            write_whole(path, [json.dumps(schema, ensure_ascii=False, indent=1).encode(), b"\n"])
     except OSError as error:
-        raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
+        raise BadInput(f"Cannot write into {folder}: {error.strerror}. Name another folder.") from None
     return list(files)

@@ -22,6 +22,7 @@ from swapgate.store.turns import new_turn_id
 Context = dict[str, Any]
 
 MAX_MESSAGE_CHARS = 8_000_000
+_WITHHELD = "the guard keeps its words back. `swapgate doctor` shows them, and they are stored with the turn."
 _NO_TEXT = "Check the engine with `swapgate doctor`; a reasoning model may need a higher `max_tokens`."
 
 
@@ -45,10 +46,13 @@ class Reply:
 class TurnFailed(Unfinished):
     """No engine gave an answer. The turn is recorded, and the same message can be sent again."""
 
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: Reply, guarded: bool = False) -> None:
         turn = reply.turn
         self.reply = reply
         self.failure = turn.failure or Failure("protocol", f"no visible answer (ended by: {turn.finish})", fix=_NO_TEXT)
+        if guarded and turn.failure:
+            # An engine's error can quote an answer that the guard has not passed.
+            self.failure = msgspec.structs.replace(turn.failure, message=_WITHHELD)
         writes = ", ".join(dict.fromkeys(use.name for use in turn.tools if use.writes and use.ran))
         done = f"\nThese write tools had already run: {writes}." if writes else ""
         super().__init__(f"{turn.engine or 'The engine'} failed. {self.failure}\n{self.failure.cure}{done}")
@@ -102,7 +106,7 @@ class Bot:
         record = await live.answer(agent, ask, conversation=conversation)
         reply = Reply(record.id, conversation, record.turn, record.trimmed)
         if not record.answered:
-            raise TurnFailed(reply)
+            raise TurnFailed(reply, guarded=self.bundle.guard is not None)
         return reply
 
     async def _opened(self) -> Opened:

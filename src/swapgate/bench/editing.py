@@ -1,8 +1,6 @@
 """Adding cases and examples to a user's suite, leaving the rest of the file as it is."""
 
 import json
-import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from copy import copy
@@ -21,6 +19,7 @@ from swapgate.core.spec.suite import Suite
 from swapgate.core.splicing import appended, as_block, one_line
 from swapgate.core.tables import is_table
 from swapgate.core.trees import DISK
+from swapgate.core.writing import write_whole
 from swapgate.core.yaml_text import Malformed, with_merges
 
 # Given the file as it is, the list to add to and what to add, or None when there is nothing to do.
@@ -124,19 +123,9 @@ def _expected(data: Any, place: Place, item: Any) -> Any:
 
 
 def _replace(target: Path, text: str) -> None:
-    """In one step, in the file's own encoding and line ends, so that a crash leaves the old file or the new."""
+    """In the file's own encoding and line ends."""
     old = DISK.read(target) if target.exists() else b""
     encoding = json.detect_encoding(old)
     if "\r\n" in old.decode(encoding):
         text = text.replace("\n", "\r\n")
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(text.encode(encoding))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(target, [text.encode(encoding)])

@@ -1,0 +1,39 @@
+"""Runs the trials at their full counts, and prints what each counted."""
+
+import argparse
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+from soundness import full_disk
+from soundness.crowd import share_one_store
+from soundness.kills import kill_chat, kill_compare, kill_serve
+from soundness.provider import Provider
+from soundness.site import Site
+from soundness.soak import soak
+
+parser = argparse.ArgumentParser("python -m soundness")
+parser.add_argument("parts", nargs="*", help="compare, chat, serve, disk, crowd, soak. All by default.")
+parser.add_argument("--kills", type=int, default=100)
+parser.add_argument("--seconds", type=int, default=600, help="Of the soak.")
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--disk", type=Path, help="A small file system to fill. Else a limit on file size stands in.")
+given = parser.parse_args()
+
+disk = full_disk.SmallDisk(given.disk) if given.disk else full_disk.SizeLimit()
+parts = {
+    "compare": [partial(kill_compare, kills=given.kills, seed=given.seed)],
+    "chat": [partial(kill_chat, kills=given.kills, seed=given.seed)],
+    "serve": [partial(kill_serve, kills=given.kills, seed=given.seed)],
+    "disk": [partial(trial, disk=disk) for trial in full_disk.TRIALS],
+    "crowd": [partial(share_one_store, cases=1000)],
+    "soak": [partial(soak, seconds=given.seconds, seed=given.seed)],
+}
+if unknown := set(given.parts) - set(parts):
+    parser.error(f"there is no part {unknown.pop()}")
+warnings.filterwarnings("ignore", "Results are kept in a new store")
+for name in given.parts or parts:
+    for trial in parts[name]:
+        with tempfile.TemporaryDirectory(dir=given.disk if name == "disk" else None) as folder, Provider() as provider:
+            print(f"{trial.func.__name__}: {dict(trial(Site(Path(folder), provider)))}", flush=True)
