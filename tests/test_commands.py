@@ -2,7 +2,10 @@
 
 import csv
 import io
+import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -80,3 +83,54 @@ def test_emulate_serves_a_script(project):
 
 def test_every_public_name_resolves():
     assert all(callable(getattr(swapgate, name)) for name in swapgate.__all__)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["export", "latest"], ["show", "latest", "c0"], ["run", "suite.yaml", "a.yaml", "--case", "c1"]]
+)
+def test_output_that_nobody_reads_ends_quietly_with_the_same_exit_code(project, stored_run, arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with project.start(*arguments, stdout=writing) as process:
+        os.close(writing)
+        assert (process.communicate()[1], process.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["show", "\udcff"], ["runs", "--limit", 10**20], ["runs", "--store", "suite.yaml"]], ids=ascii
+)
+def test_a_mistaken_argument_is_bad_input(project, stored_run, arguments):
+    project.cli(*arguments, code=2)
+
+
+def test_export_takes_json_like_the_other_commands(project, stored_run):
+    assert project.cli("export", "latest", "--json").json == {"trials": project.cli("export", "latest").rows}
+
+
+def test_a_long_line_of_an_answer_stays_whole_in_a_log(project, emulator):
+    answer = " ".join(["word"] * 50)
+    swapgate.run(project.suite(), project.bundle("a", emulator({"say": answer})))
+    assert answer in project.cli("show", "latest").out
+    assert answer in project.cli("show", "latest", "c0").out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_long_answers_are_run_shown_and_exported_without_being_held(project, emulator):
+    trials, size = 400, 100_000
+    bundle = project.bundle("a", emulator({"say": "yes " * (size // 4)}))
+    measured = "import runpy, sys\ntry: runpy.run_module('swapgate', run_name='__main__')\n"
+    measured += "finally: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
+
+    def peak_bytes(*arguments):
+        command = [sys.executable, "-c", measured, *map(str, arguments)]
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+        return int(done.stderr.split()[-1]) * 1024
+
+    few = peak_bytes("run", project.suite(), bundle, "--trials", 8)
+    for arguments in (
+        ["run", "suite.yaml", bundle, "--trials", trials],
+        ["export", "latest"],
+        ["show", "latest", "c0"],
+        ["show", "latest", "c0", "--json"],
+    ):
+        assert peak_bytes(*arguments) - few < trials * size / 2, arguments

@@ -1,6 +1,7 @@
 """Reading what the store holds."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -51,17 +52,20 @@ def trials(
         yield from trials_of(opened, find_run(opened, run).id, case_id=case, bundle=bundle)
 
 
-def transcripts(run: str, case_id: str, bundle: str | None, store: PathLike | None) -> tuple[Run, Case, list[Trial]]:
-    """A run, one of its cases, and that case's trials."""
+def transcripts(
+    run: str, case_id: str, bundle: str | None, store: PathLike | None
+) -> tuple[Run, Case, Iterator[Trial]]:
+    """A run, one of its cases, and that case's trials, a few in memory at a time."""
     with Store(store, create=False) as opened:
         found = find_run(opened, run)
         (case,) = select_cases(stored_suite(opened, found), ids=[case_id])
         names = [stored.name for stored in found.bundles]
         if bundle is not None and bundle not in names:
             raise BadInput(f"Run {found.id} has no bundle {bundle!r}. {suggest(bundle, names)}")
-        if not (played := list(trials_of(opened, found.id, case_id=case_id, bundle=bundle))):
+        played = trials(found.id, case=case_id, bundle=bundle, store=store)
+        if (first := next(played, None)) is None:
             raise BadInput(f"Run {found.id} has no trial of the case {case_id!r}. Run it with --case.")
-        return found, case, played
+        return found, case, chain([first], played)
 
 
 def export(run: str = "latest", format: ExportFormat = "jsonl", *, store: PathLike | None = None) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The entry point: finds the command, and turns errors into messages and exit codes."""
 
 import gc
-import io
 import os
 import pkgutil
 import sys
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from swapgate.cli import commands
+from swapgate.cli.streams import prepare_streams
 from swapgate.core.errors import SwapgateError, Unfinished
 from swapgate.core.version import VERSION
 
@@ -46,9 +46,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 def main() -> None:
     # Start-up makes many objects and no garbage, and later collections need not look at them again.
     gc.set_threshold(50_000, 20, 100)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
     warnings.showwarning = _show_warning
     arguments = _command_first(sys.argv[1:])
     try:

@@ -1,6 +1,7 @@
 """The terminal. Only `Text` and plain strings with markup off are printed, so no answer can style or steer it."""
 
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -28,6 +29,14 @@ def text(*parts: str | tuple[str, str]) -> Text:
 
 def indented(renderable: RenderableType, by: int = 2) -> Padding:
     return Padding(renderable, (0, 0, 0, by), expand=False)
+
+
+def print_indented(console: Console, line: Text, by: int = 2) -> None:
+    """Wrapped on a terminal. In a log each line stays whole, so that it can be searched for."""
+    if console.is_terminal:
+        console.print(indented(line, by))
+    else:
+        console.file.write(f"{textwrap.indent(line.plain, ' ' * by)}\n")
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1) -> Table:

@@ -7,7 +7,7 @@ from swapgate.bench.results import Results
 from swapgate.core.money import format_money
 from swapgate.core.trial import Measurement
 from swapgate.gate.figures import Figures
-from swapgate.report.plain import count, milliseconds, percent
+from swapgate.report.plain import clipped, count, milliseconds, percent
 
 _MOST_LISTED = 10
 _HELD_OUT = "(held out)"
@@ -84,7 +84,7 @@ def _flag(name: str) -> _Row:
 
 def _costliest(figures: Figures) -> str | None:
     top = figures.costliest
-    return f"{format_money(top.cost)} ({top.case_id} #{top.trial})" if top else None
+    return f"{format_money(top.cost)} ({clipped(top.case_id, 30)} #{top.trial})" if top else None
 
 
 def _figures(results: Results) -> list[_Row]:

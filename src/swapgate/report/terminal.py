@@ -9,7 +9,7 @@ from rich.text import Text
 
 from swapgate.bench.results import Results
 from swapgate.core.trial import Measurement, Trial
-from swapgate.report.console import indented, table, text
+from swapgate.report.console import print_indented, table, text
 from swapgate.report.explain import (
     MEANING,
     cautions,
@@ -25,6 +25,8 @@ _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
 _FAILURES_SHOWN = 12
 _MOST_GROUPS = 40
 _WIDEST_PANEL = 120
+_COLUMN_WIDTH = 20
+_NAMING = ("Costliest trial",)
 _HEADLINES = ("Successes", "Pass rate, weighted", "Cost per success")
 _ALARMS = {"Safety failures": "bold red", "Lost to faults": "yellow", "Lost to a grader": "yellow"}
 
@@ -37,9 +39,10 @@ def print_results(console: Console, results: Results, fetch: Callable[[Measureme
         console.print(text((caution, "yellow")), soft_wrap=not console.is_terminal)
     names = [f"{name} (baseline)" if name == results.table.baseline != "baseline" else name for name in results.bundles]
     if rows := bundle_rows(results):
-        console.print("", table(["", *names], map(_styled, rows)), "", sep="")
+        console.print()
+        _print_by_bundle(console, ["", *names], list(map(_styled, rows)))
     if 1 < len(groups := group_rows(results)) <= _MOST_GROUPS:
-        console.print(table(["Group", *results.bundles], groups), "", sep="")
+        _print_by_bundle(console, ["Group", *results.bundles], groups)
     if fetch:
         _print_failures(console, results, fetch)
     if run := results.run:
@@ -51,9 +54,23 @@ def print_results(console: Console, results: Results, fetch: Callable[[Measureme
         console.print(text((f"Whole transcripts: swapgate show {run.id} CASE", "dim")))
 
 
+def _print_by_bundle(console: Console, headers: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
+    """Bundles that do not fit side by side go into further tables, so that no figure is broken across lines."""
+    bundles = len(headers) - 1
+    tables = -(-bundles // max(console.width // _COLUMN_WIDTH - 1, 1))
+    each = -(-bundles // tables)
+    for start in range(1, len(headers), each):
+        part = slice(start, start + each)
+        console.print(table([headers[0], *headers[part]], ([row[0], *row[part]] for row in rows)), "", sep="")
+
+
 def _styled(row: Sequence[str]) -> list[Text]:
     style = "bold" if row[0] in _HEADLINES else _ALARMS.get(row[0], "")
-    return [text((cell, "dim" if cell == "–" else style)) for cell in row]
+    cells = [text((cell, "dim" if cell == "–" else style)) for cell in row]
+    if row[0] in _NAMING:
+        for cell in cells:
+            cell.overflow = "ellipsis"
+    return cells
 
 
 def _labelled(rows: Iterable[tuple[Text, str]]) -> Table:
@@ -124,6 +141,6 @@ def _print_failure(console: Console, rows: Sequence[Measurement], trial: Trial) 
     for verdict in trial.verdicts:
         if not verdict.ok:
             name = verdict.check + (" (safety)" if verdict.safety else "") + (" could not run" if verdict.error else "")
-            console.print(indented(text((name, "red"), f"  {clipped(verdict.evidence, 400)}"), 4))
+            print_indented(console, text((name, "red"), f"  {clipped(verdict.evidence, 400)}"), 4)
     if trial.answer.strip():
-        console.print(indented(text((f"“{clipped(trial.answer, 300)}”", "italic dim")), 4))
+        print_indented(console, text((f"“{clipped(trial.answer, 300)}”", "italic dim")), 4)

@@ -11,7 +11,7 @@ from swapgate.core.run import Run
 from swapgate.core.spec.suite import Case
 from swapgate.core.trial import Trial
 from swapgate.core.turn import Turn
-from swapgate.report.console import indented, text
+from swapgate.report.console import print_indented, text
 from swapgate.report.plain import count, milliseconds
 
 
@@ -74,4 +74,4 @@ def _print_turn(console: Console, turn: Turn) -> None:
 
 def _say(console: Console, who: str, what: str, style: str = "") -> None:
     console.print(text((who, "bold cyan")))
-    console.print(indented(text((what, style))))
+    print_indented(console, text((what, style)))

@@ -23,7 +23,9 @@ def locate(named: str | Path | None = None) -> Path | str:
             raise BadInput("A store is a folder or a postgresql:// URL. Correct --store or SWAPGATE_STORE.")
         return str(named)
     if named:
-        return Path(named).expanduser().absolute()
+        if os.path.isfile(folder := Path(os.path.expanduser(named)).absolute()):
+            raise BadInput(f"{folder} is a file, and a store is a folder. Correct --store or SWAPGATE_STORE.")
+        return folder
     here = Path.cwd()
     nearby = (folder / FOLDER_NAME for folder in (here, *here.parents))
     return next((folder for folder in nearby if folder.is_dir()), here / FOLDER_NAME)
@@ -31,12 +33,12 @@ def locate(named: str | Path | None = None) -> Path | str:
 
 def exists(named: str | Path | None = None) -> bool:
     place = locate(named)
-    return isinstance(place, str) or (place / DATABASE_NAME).exists()
+    return isinstance(place, str) or os.path.exists(place / DATABASE_NAME)
 
 
 def prepare(folder: Path) -> None:
     """Make the folder and its database private, since they hold users' text, and keep them out of git."""
-    if (folder / DATABASE_NAME).exists():
+    if exists(folder):
         return
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

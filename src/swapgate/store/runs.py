@@ -74,7 +74,7 @@ def find_run(store: Store, name: str) -> Run:
     """A run by its id, or `latest`."""
     query = select(runs.c.record).order_by(runs.c.number.desc()).limit(1)
     with store.read() as connection:
-        record = connection.scalar(query if name == "latest" else query.where(runs.c.id == name))
+        record = connection.scalar(query if name == "latest" else query.where(runs.c.id == ascii(name)[1:-1]))
     if record is not None:
         return _decode_run(record)
     recent = [run.id for run in list_runs(store, 20)]

@@ -6,7 +6,7 @@ from swapgate.cli.options import JsonOption, StoreOption
 
 
 def command(
-    limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 20,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -13,8 +13,11 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Print a stored run, or one case of it."""
+    import msgspec
+
     from swapgate.api.results import results, transcripts
-    from swapgate.cli.output import print_json, show_results
+    from swapgate.cli.output import show_results
+    from swapgate.cli.streams import print_json_list, while_read
     from swapgate.report.console import open_console
     from swapgate.report.transcript import print_transcripts
 
@@ -23,6 +26,7 @@ def command(
         return
     found, asked, trials = transcripts(run, case, bundle, store)
     if as_json:
-        print_json({"run": found.id, "synthetic": found.simulated, "case": asked, "trials": trials})
+        about = {"run": found.id, "synthetic": found.simulated, "case": asked}
+        print_json_list(about, "trials", map(msgspec.json.encode, trials))
     else:
-        print_transcripts(open_console(), found, asked, trials)
+        print_transcripts(open_console(), found, asked, while_read(trials))
