@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from swapgate.api.results import results as results
     from swapgate.api.results import runs as runs
     from swapgate.api.results import trials as trials
+    from swapgate.api.reviewing import clear_review as clear_review
+    from swapgate.api.reviewing import review_queue as review_queue
+    from swapgate.api.reviewing import review_scores as review_scores
+    from swapgate.api.reviewing import save_example as save_example
     from swapgate.api.running import compare as compare
     from swapgate.api.running import compare_async as compare_async
     from swapgate.api.running import resume as resume
@@ -49,6 +53,7 @@ if TYPE_CHECKING:
     from swapgate.api.talking import Conversation as Conversation
     from swapgate.api.talking import Reply as Reply
     from swapgate.api.talking import TurnFailed as TurnFailed
+    from swapgate.api.viewing import view as view
     from swapgate.api.watching import blame as blame
     from swapgate.api.watching import blame_async as blame_async
     from swapgate.api.watching import watch as watch
@@ -84,10 +89,12 @@ _HOMES = {
     ),
     "api.reporting": "write_report",
     "api.results": "export results runs trials",
+    "api.reviewing": "clear_review review_queue review_scores save_example",
     "api.running": "compare compare_async resume resume_async run run_async",
     "api.schemas": "json_schema write_schemas",
     "api.serving": "serve",
     "api.talking": "Bot Conversation Reply TurnFailed",
+    "api.viewing": "view",
     "api.watching": "blame blame_async watch watch_async",
     "bench.editing": "add_case add_example",
     "bench.results": "Results",
