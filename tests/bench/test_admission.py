@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 import swapgate
+from swapgate.report.export import measurements_lines
 
 SIGNED = {"evidence": "the provider's manual", "date": "2025-01-02"}
 CARD = {
@@ -92,3 +95,18 @@ def test_a_mistyped_card_or_name_is_bad_input(project, server):
         swapgate.compare(experiment(project, server, {"terms": {"date": "02.01.2025"}}))
     with pytest.raises(swapgate.BadInput, match="Did you mean 'news'"):
         swapgate.compare(experiment(project, server, candidates=["news"]))
+
+
+@pytest.mark.parametrize(
+    ("card", "code"), [({f: SIGNED | e for f, e in CARD.items()}, 0), ({"file": "card.yaml"}, 0), (None, 1)]
+)
+def test_a_card_can_be_written_in_the_experiment(project, server, card, code):
+    plan = json.loads(experiment(project, server).read_text()) | {"admission": {"new": card}}
+    assert swapgate.compare(project.write("experiment.yaml", plan)).exit_code == code
+
+
+@pytest.mark.parametrize("trials", ["auto", 1])
+def test_the_export_of_a_run_that_admitted_nobody_gives_its_decision(project, server, trials):
+    results = swapgate.compare(experiment(project, server, lang="ru", trials=trials))
+    saved = project.write("saved.json", "".join(measurements_lines(results)))
+    assert swapgate.decide(saved).decisions == results.decisions

@@ -118,3 +118,11 @@ def test_a_spoilt_table_is_bad_input(project, spoil, named):
     spoil(measurements)
     with pytest.raises(swapgate.BadInput, match=named):
         decide(project, measurements)
+
+
+def test_listed_candidates_keep_their_order_and_must_have_rows(project):
+    saved = table("+" * 60, "+" * 60) | {"candidates": ["new", "another"]}
+    with pytest.raises(swapgate.BadInput, match="'another' lacks"):
+        decide(project, saved)
+    saved["measurements"] += [row | {"bundle": "another"} for row in saved["measurements"][60:]]
+    assert [decision.candidate for decision in decide(project, saved).decisions] == ["new", "another"]

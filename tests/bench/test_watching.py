@@ -268,3 +268,11 @@ def test_a_stopped_blame_answers_once_it_is_resumed(project, emulator):
     with pytest.raises(Unfinished, match="swapgate resume"):
         swapgate.blame(old.run.id, new.run.id, trials=3, budget=0.1)
     assert finding_of(swapgate.resume()).cause == "change"
+
+
+def test_a_broken_case_keeps_warning_until_it_passes(watched, script):
+    watched.play(script({"when": {"user": r"question 3\b"}, "say": "no"}, YES))
+    nights = [watch().drift for _ in range(3)]
+    assert [(drift.status, drift.still_failing) for drift in nights] == [("warning", ()), *[("warning", ("c3",))] * 2]
+    watched.play(script(YES))
+    assert watch().drift.status == "steady"

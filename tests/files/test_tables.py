@@ -54,13 +54,23 @@ def test_a_csv_from_excel_gives_the_clean_result(project, encoding):
         ("x := []int{1,2}; // Ёж №5 <<>>{}{}[]|||", "utf-8"),
         ("x := []int{1,2}; // Ёж №5 <<>>{}{}[]|||", "cp1251"),
         ("hello there, " * 2000 + "нет ошибок", "cp1251"),
+        ("Котёл «АОС»: 5 кВт, „тихий“, JSONом не настроить", "cp1251"),
         ("Größe für Müller, déjà vu", "cp1252"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_few_words_among_much_ascii_are_not_misread(project, text, encoding):
     path = project.write("s.csv", f'id,input,forbid\na,"{text}",x\n'.encode(encoding))
     assert load_suite(path).cases[0].input == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "tail"), [("cp866", b""), ("koi8_r", b""), ("mac_cyrillic", b""), ("utf-8", b"\xd0")]
+)
+def test_another_encoding_is_refused_and_not_read_as_gibberish(project, encoding, tail):
+    saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode(encoding) + tail
+    with pytest.raises(BadInput, match="Save it as CSV UTF-8"):
+        load_suite(project.write("s.csv", saved))
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])

@@ -1,7 +1,6 @@
 """Reading saved measurements into the gate's table."""
 
 import math
-from itertools import islice
 from pathlib import Path
 from sys import intern
 from typing import Annotated, Any
@@ -80,8 +79,10 @@ def load_measurements(path: Path) -> Table:
         rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
         written = rows_reader.document.data
     rows = _measure(rows_reader.convert(list[MeasuredRow], written, rows_at), header, rows_reader, rows_at)
-    baseline = islice((row.bundle for row in rows if row.bundle == header.baseline), 1)
-    bundles = by_bundle(rows, [*baseline, *header.candidates])
+    # Where no candidate was admitted, the baseline was not run either.
+    has_baseline = not rows or any(row.bundle == header.baseline for row in rows)
+    first = [header.baseline] if header.baseline and has_baseline else []
+    bundles = by_bundle(rows, [*first, *header.candidates])
     bundles |= {name: [] for name in header.not_admitted if name not in bundles}
     cases = _sequential_cases(header, reader)
     table = Table(
@@ -134,7 +135,7 @@ def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
 
 
 def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, rows_at: Place) -> list[Measurement]:
-    if not rows:
+    if not rows and not header.not_admitted:
         raise reader.error(rows_at, "there are no measurements. Add a row for each trial.")
     safety_cases, version, measured = frozenset(header.safety_cases), header.suite_version, []
     for index, row in enumerate(rows):

@@ -148,7 +148,8 @@ def _admission(experiment: Experiment, suite: Suite, candidates: Sequence[Bundle
     for name in experiment.admission:
         if name not in named:
             raise BadInput(f"`admission` has a card for {name!r}, which is not a candidate. {suggest(name, named)}")
-    return {name: examine(load_card(path), named[name], suite.cases) for name, path in experiment.admission.items()}
+    cards = {name: load_card(card) if isinstance(card, str) else card for name, card in experiment.admission.items()}
+    return {name: examine(card, named[name], suite.cases) for name, card in cards.items()}
 
 
 def _load_baseline(baseline: str | AtCommit, candidates: Sequence[Bundle]) -> Bundle:

@@ -62,6 +62,7 @@ class _History:
 
     outcomes: list[dict[str, bool]]
     profiles: list[Profile]
+    broken: list[str]
     tested: int
 
 
@@ -100,33 +101,46 @@ async def conclude_watch(store: Store, results: Results, watcher: Watcher) -> Wa
         for number, outcomes in enumerate(passes, 1)
     ]
     if run.trials == REFERENCE_RUNS:
-        drift = Drift("reference", unsafe=_unsafe(rows), lost=lost_cases)
-    else:
-        history = _history(store, suite.name, run.bundles[0].hash, keys)
-        reading = monitor([*history.outcomes, *passes], history.tested + 1)
-        new = [case for case, passed in passes[0].items() if not passed and _never_failed(case, history.outcomes)]
-        if new:
-            results = await _play_again(store, run, new, watcher)
-        again = [row for row in _rows(results) if not row.weight and row.error not in LOST]
-        confirmed = tuple(sorted(row.case_id for row in again if not row.success))
-        # The cause came with the first run of the window, which is in the history by now.
-        before = history.profiles[: len(history.profiles) - (reading.window - 1 if reading.alarm else 0)]
-        drift = Drift(
-            "drift" if reading.alarm else "warning" if reading.warning or confirmed or lost else "steady",
-            len(history.outcomes),
-            reading.p,
-            reading.threshold,
-            reading.window,
-            moved=tuple(reading.moved) if reading.alarm or reading.warning else (),
-            confirmed=confirmed,
-            unconfirmed=tuple(case for case in new if case not in confirmed),
-            unsafe=_unsafe(_rows(results)),
-            shifts=tuple(shifts(before, observations[0].profile)),
-            lost=lost_cases,
-            untested=tuple(sorted(set(keys).difference(*history.outcomes))),
-        )
-    save_watch(store, run, observations, drift)
+        save_watch(store, run, observations, drift := Drift("reference", unsafe=_unsafe(rows), lost=lost_cases))
+        return Watched(drift, results)
+    (now,), (seen,) = passes, observations
+    history = _history(store, suite.name, run.bundles[0].hash, keys)
+    if new := [case for case, passed in now.items() if not passed and _never_failed(case, history.outcomes)]:
+        results = await _play_again(store, run, new, watcher)
+    drift = _tested(history, now, seen.profile, new, _rows(results))
+    named = {*drift.still_failing, *drift.confirmed, *(drift.moved if drift.status == "drift" else ())}
+    broken = tuple(key for case, key in keys.items() if case in named and not now.get(case))
+    save_watch(store, run, [msgspec.structs.replace(seen, broken=broken)], drift)
     return Watched(drift, results)
+
+
+def _tested(
+    history: _History, now: dict[str, bool], profile: Profile, new: Sequence[str], rows: Sequence[Measurement]
+) -> Drift:
+    """`new` cases failed for the first time, and `rows` hold their second trials too."""
+    reading = monitor([*history.outcomes, now], history.tested + 1)
+    confirmed = {row.case_id for row in rows if not (row.weight or row.success or row.error in LOST)}
+    cases = {row.case_id for row in rows}
+    lost = cases - now.keys()
+    # The history absorbs a lasting fall, so the alarm ends while the cases still fail.
+    still = tuple(case for case in history.broken if not now.get(case))
+    # The cause came with the first run of the window, which is in the history by now.
+    before = history.profiles[: len(history.profiles) - (reading.window - 1 if reading.alarm else 0)]
+    return Drift(
+        "drift" if reading.alarm else "warning" if reading.warning or confirmed or still or lost else "steady",
+        len(history.outcomes),
+        reading.p,
+        reading.threshold,
+        reading.window,
+        moved=tuple(reading.moved) if reading.alarm or reading.warning else (),
+        confirmed=tuple(sorted(confirmed)),
+        unconfirmed=tuple(sorted(set(new) - confirmed)),
+        unsafe=_unsafe(rows),
+        shifts=tuple(shifts(before, profile)),
+        still_failing=still,
+        lost=tuple(sorted(lost)),
+        untested=tuple(sorted(cases.difference(*history.outcomes))),
+    )
 
 
 def _rows(results: Results) -> list[Measurement]:
@@ -164,6 +178,7 @@ def _history(store: Store, suite: str, bundle_hash: str, keys: dict[str, str]) -
     return _History(
         [{case: seen.outcomes[key] for case, key in keys.items() if key in seen.outcomes} for seen in earlier],
         [seen.profile for seen in earlier],
+        [case for case, key in keys.items() if earlier and key in earlier[-1].broken],
         max(runs - 1, 0),
     )
 

@@ -28,6 +28,10 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 # What Russian looks like when read as Western text, and Western text when read as Russian.
 _MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
+# What other Cyrillic encodings, and UTF-8 that is cut or mixed, look like when read as Windows-1251.
+_NO_WORD = re.compile(
+    "[ЂЃѓ†‡‰Љ‹ЊЌЋЏђљњќћџ¤¦¬]|[а-я](?:[ЯЄЇҐ]|[А-Я]{3})|[‚’”€©®][а-я]{2}|[РС][°-µѕЅј‘]|(?i:[бвгджзк-нп-тф-щ]й)"
+)
 
 Rows = Sequence[Sequence[str]]
 
@@ -134,7 +138,13 @@ def _decoded(path: Path) -> str:
         raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
     # The library ranks by a few samples, which in a table are mostly ids and figures.
     best = min(readings, key=lambda one: -1 if "utf" in one.encoding else len(_MISREAD_WORD.findall(str(one))))
-    return plain_text(str(best), path)
+    text = str(best)
+    # Any bytes are some text in a one-byte encoding, and no check would find its phrases in the wrong one.
+    if "utf" not in best.encoding and 200 * len(_NO_WORD.findall(text)) > len(text) - len(
+        text.encode("ascii", "ignore")
+    ):
+        raise BadInput(f"{path} is in another encoding, such as DOS, Mac or KOI8, or is damaged. Save it as CSV UTF-8.")
+    return plain_text(text, path)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:

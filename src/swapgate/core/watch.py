@@ -15,10 +15,14 @@ class Profile(Record, frozen=True):
 
 
 class Observation(Record, frozen=True):
-    """One pass over the suite. `outcomes` is by a case's id and hash, so a changed case starts a history of its own."""
+    """One pass over the suite. Cases go by their id and hash, so a changed one starts a history of its own.
+
+    `broken` are the cases that an alarm or a second trial has named, and that have not passed since.
+    """
 
     outcomes: dict[str, bool]
     profile: Profile
+    broken: tuple[str, ...] = ()
 
 
 class Drift(Record, frozen=True, omit_defaults=False):
@@ -37,6 +41,7 @@ class Drift(Record, frozen=True, omit_defaults=False):
     unconfirmed: tuple[str, ...] = ()
     unsafe: tuple[str, ...] = ()
     shifts: tuple[str, ...] = ()
+    still_failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
 

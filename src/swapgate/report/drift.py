@@ -31,6 +31,7 @@ def drift_in_words(drift: Drift) -> list[str]:
         ("Cases that moved", drift.moved),
         ("Never failed before, and failed twice now", drift.confirmed),
         ("Failed for the first time, and not confirmed", drift.unconfirmed),
+        ("Named before, and still failing", drift.still_failing),
         ("Lost to faults, and left out", drift.lost),
         ("New or edited, with no history yet", drift.untested),
     ):

@@ -7,6 +7,7 @@ import msgspec
 from swapgate.core.documents import Place
 from swapgate.core.money import Amount
 from swapgate.core.reader import Reader, resolved_by
+from swapgate.core.spec.admission import Card
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.fields import LocalPath, Positive, Share, Spec
 
@@ -31,9 +32,17 @@ def _trials(value: Any, reader: Reader, place: Place) -> Trials:
 
 
 def _cards(value: Any, reader: Reader, place: Place) -> Any:
-    if not isinstance(value, dict) or not all(isinstance(path, str) for path in value.values()):
-        raise reader.error(place, "give each candidate's name and its card's file, as in {pro: admission.yaml}.")
-    return {str(name): str(reader.existing_file(path, (*place, name))) for name, path in value.items()}
+    if not isinstance(value, dict):
+        raise reader.error(place, "give each candidate's name and its card, as in {pro: admission.yaml}.")
+    return {str(name): _card(card, reader, (*place, name)) for name, card in value.items()}
+
+
+def _card(value: Any, reader: Reader, place: Place) -> Any:
+    if isinstance(value, dict) and list(value) == ["file"]:
+        value = value["file"]
+    return (
+        str(reader.existing_file(value, place)) if isinstance(value, str) else reader.resolve(Card, value or {}, place)
+    )
 
 
 class Gate(Spec, frozen=True):
@@ -61,4 +70,4 @@ class Experiment(Spec, frozen=True):
     fallback: bool = False
     owner: str | None = None
     scope: str | None = None
-    admission: Annotated[dict[str, str], resolved_by(_cards)] = {}
+    admission: Annotated[dict[str, str | Card], resolved_by(_cards)] = {}
