@@ -5,3 +5,4 @@ simulate: $(DEV)/installed
 	$(DEV)/bin/python -m simulations.comparisons $(REPEATS)
 	$(DEV)/bin/python -m simulations.drift $(REPEATS)
 	$(DEV)/bin/python -m simulations.canary $(REPEATS)
+	$(DEV)/bin/python -m simulations.blame $(REPEATS)

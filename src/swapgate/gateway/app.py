@@ -26,7 +26,7 @@ from swapgate.store.turns import get_turn, new_turn_id
 
 _log = logging.getLogger(__name__)
 _BODY_TIMEOUT_S = 30
-_STORE_IS_DOWN = "The store is unreachable, so write tools are refused and no turn can be recorded."
+_STORE_IS_DOWN = "The store is unreachable or full, so write tools are refused and no turn can be recorded."
 _BEHIND = "This process cannot open a bundle of the release, and serves the one before it. See its log."
 
 

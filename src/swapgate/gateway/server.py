@@ -52,7 +52,7 @@ async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> 
     token, token_place = gateway_token(live.store)
     gateway = Gateway(responder, live, token, settings.max_in_flight)
     runner = web.AppRunner(gateway.application(int(settings.max_body_mb * 2**20)), access_log=None)
-    chores = [asyncio.create_task(_probe(gateway, live.store)), asyncio.create_task(_prune(live.store, settings))]
+    chores = [asyncio.create_task(_probe(gateway, live)), asyncio.create_task(_prune(live.store, settings))]
     try:
         async with listening(runner, settings.host, settings.port) as origin:
             try:
@@ -67,10 +67,10 @@ async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> 
         await asyncio.wait(chores)
 
 
-async def _probe(gateway: Gateway, store: Store) -> None:
+async def _probe(gateway: Gateway, live: LiveTurns) -> None:
     while True:
         await asyncio.sleep(_PROBE_EVERY_S)
-        gateway.store_is_up = await asyncio.to_thread(store.is_reachable)
+        gateway.store_is_up = not await live.room.fault() and await asyncio.to_thread(live.store.is_reachable)
 
 
 async def _prune(store: Store, settings: Settings) -> None:
