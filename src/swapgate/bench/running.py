@@ -18,7 +18,7 @@ from swapgate.core.spec.suite import Suite
 from swapgate.core.trial import Measurement, Slot
 from swapgate.core.version import VERSION
 from swapgate.engines.pool import EnginePool
-from swapgate.store.database import Store
+from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.documents import put_document
 from swapgate.store.locks import try_lock
 from swapgate.store.runs import create_run, expected_slots, find_run, list_runs, new_run_id, now, update_run
@@ -164,7 +164,19 @@ async def _finish(
 ) -> Results:
     watcher.begin(run)
     scheduler = Scheduler(store, run, player, done, watcher)
-    played, ended = {row.key for row in done}, False
+    try:
+        run = await _play(store, run, suite, scheduler, slots)
+    except StoreUnavailable as error:
+        raise StoreUnavailable(f"{error}\nWhat was done is stored. To go on: swapgate resume {run.id}") from error
+    results = results_of(run, suite, specs, slots, scheduler.rows)
+    if not run.finished:
+        raise RunStopped(run, results)
+    return results
+
+
+async def _play(store: Store, run: Run, suite: Suite, scheduler: Scheduler, slots: list[Slot]) -> Run:
+    """The run's record once it has ended, stored however it ends."""
+    played, ended = {row.key for row in scheduler.rows}, False
     try:
         if run.trials == "auto":
             await play_rounds(store, run, suite.cases, scheduler, slots)
@@ -174,10 +186,7 @@ async def _finish(
     finally:
         run = replace(run, stop=scheduler.stop, finished=ended and not scheduler.stop)
         update_run(store, run)
-    results = results_of(run, suite, specs, slots, scheduler.rows)
-    if not run.finished:
-        raise RunStopped(run, results)
-    return results
+    return run
 
 
 def _was_limit(run: Run) -> bool:

@@ -46,6 +46,10 @@ def parse_yaml(text: str) -> Any:
         return _load(text, _safe_to_repeat(_load(text.replace("*", "x"), 1)))
     except ValueError as error:
         raise _explained(text, str(error)) from None
+    except TypeError:
+        braces = re.search(r"(?:^|[:,\[-])[ \t]*\{[ \t]*[{\[]", text, re.MULTILINE)
+        problem = "a list or a mapping stands as a key. Put text that begins with `{` in quotes."
+        raise Malformed(problem, line_at(text, braces.end()) if braces else None) from None
 
 
 def _load(text: str, aliased_values: int) -> Any:
