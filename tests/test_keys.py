@@ -131,3 +131,19 @@ def test_a_run_is_not_resumed_with_another_value_of_a_header_that_is_in_its_hash
     project.cli("run", project.suite(2), "a.yaml", "--max-trials", 1, code=4)
     project.bundle("a", server, {"headers": {"X-Variant": "variant-two"}})
     assert "X-Variant" in project.cli("resume", "latest", code=2).err
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        {"headers": {"Authorization": "Bearer 0123456789abcdef\nX-Other: 1"}},
+        {"headers": {"Api Key:": "0123456789abcdef"}},
+        {"headers": {"Cookie": "session=0123456789abcdef; team=${TEAM}"}},
+        {"base_url": "http://127.0.0.1 /v1"},
+        {"base_url": "http://127.0..1/v1"},
+    ],
+)
+def test_a_header_or_address_that_cannot_be_sent_or_kept_is_refused_on_loading(project, emulator, engine):
+    with pytest.raises(swapgate.BadInput) as caught:
+        swapgate.load_bundle(project.bundle("a", emulator(), engine))
+    assert "0123456789abcdef" not in str(caught.value)

@@ -21,7 +21,7 @@ REFERENCE = re.compile(r"\$\{([^}]+)\}")
 # Local servers take placeholders for a key. Hiding those in answers would damage the answers.
 SHORTEST_HIDDEN_IN_ANSWERS = 8
 _PLACEHOLDER = re.compile(r"lm-?studio|not[-_]?(needed|required|used)|placeholder|anything|whatever", re.IGNORECASE)
-_RANDOM_RUN = re.compile(r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}|[A-Za-z]{20}|^(sk-|Bearer |Basic )")
+RANDOM_RUN = re.compile(r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}|[A-Za-z]{20}")
 _ASIDE = re.compile(r"(?P<file>.+?)(@(?P<commit>[0-9a-f]{40,64}))?#(?P<place>[^#]+?)(?P<trace>~\w{4})?")
 
 # Each spelling of each key, and whether it is hidden in answers as well as in errors.
@@ -42,7 +42,7 @@ def remember(key: str, *, surely: bool = True) -> str:
     One that is not `surely` a key, and looks like none, is hidden in errors only. Were a header's "production" masked
     in answers too, the checks would grade a text that the model never wrote.
     """
-    in_answers = (surely or looks_like_key(key)) and not _PLACEHOLDER.fullmatch(key)
+    in_answers = (surely or _looks_like_key(key)) and not _PLACEHOLDER.fullmatch(key)
     for form in _spellings(key):
         if len(form) >= 3 and (form not in _known or in_answers > _known[form]):
             _known[form] = in_answers
@@ -57,8 +57,9 @@ def forget(key: str) -> None:
     _sort_keys()
 
 
-def looks_like_key(text: str) -> bool:
-    return bool(_RANDOM_RUN.search(text) or (KEY_LIKE_NAME.search(text) and not text.isalpha()))
+def _looks_like_key(text: str) -> bool:
+    named = text.startswith(("sk-", "Bearer ", "Basic ")) or (KEY_LIKE_NAME.search(text) and not text.isalpha())
+    return bool(named or RANDOM_RUN.search(text))
 
 
 def _spellings(key: str) -> set[str]:

@@ -92,7 +92,7 @@ def _figures(results: Results) -> list[_Row]:
     reasons = any(figures.mean_reasoning_tokens for figures in everyone)
     guarded = any(spec.guard for spec in results.specs.values()) or any(f.guarded_trials for f in everyone)
     rates: list[_Row] = [("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}")]
-    if results.table.rounds:
+    if results.table.rounds or any(not row.weight for rows in results.table.bundles.values() for row in rows):
         rates = [("Pass rate, weighted", lambda f: percent(f.pass_rate)), ("Trials played", lambda f: f"{f.trials:,}")]
     return [
         *rates,

@@ -28,10 +28,14 @@ def _local_path(value: Any, reader: Reader, place: Place) -> str:
     return str(reader.locate(value, place))
 
 
+def _is_host(name: str) -> bool:
+    return bool(re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f.]*:[\w:.%]+", name))
+
+
 def _url(value: Any, reader: Reader, place: Place) -> str:
     try:
         parts = urlsplit(url := str(value).strip())
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.port != 0 and _is_host(parts.hostname or "")
     except ValueError:
         valid = False
     if not valid:
@@ -51,7 +55,14 @@ def _settings(value: Any, reader: Reader, place: Place) -> Any:
             continue
         settings[name] = text = text.strip()
         key_like = bool(secrets.KEY_LIKE_NAME.search(name))
-        is_plain = secrets.REFERENCE.search(text) or name.lower() in _PLAIN_SETTINGS
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            raise reader.error(place, "a name here holds a space or a sign. Write each as `Name: value`.")
+        if place[-1] == "headers" and re.search(r"[\0\r\n]", text):
+            raise reader.error((*place, name), "a header cannot hold a line break. Remove it.")
+        typed, references = secrets.REFERENCE.subn(" ", text)
+        if key_like and references and secrets.RANDOM_RUN.search(typed):
+            raise reader.error((*place, name), "a key is typed beside ${…} and would be stored. Use a variable.")
+        is_plain = references or name.lower() in _PLAIN_SETTINGS
         if not is_plain and (key_like or len(text) >= secrets.SHORTEST_HIDDEN_IN_ANSWERS):
             file = reader.document.path.absolute()
             settings[name] = secrets.set_aside(text, file, (*place, name), reader.tree, surely=key_like)
