@@ -8,15 +8,18 @@ from pathlib import Path
 
 from soundness import full_disk
 from soundness.crowd import share_one_store
+from soundness.fuzz import fuzz
 from soundness.kills import kill_chat, kill_compare, kill_serve
+from soundness.mistakes import make_mistakes
 from soundness.provider import Provider
 from soundness.site import Site
 from soundness.soak import soak
 
 parser = argparse.ArgumentParser("python -m soundness")
-parser.add_argument("parts", nargs="*", help="compare, chat, serve, disk, crowd, soak. All by default.")
+parser.add_argument("parts", nargs="*", help="compare, chat, serve, disk, crowd, mistakes, fuzz, soak. All by default.")
 parser.add_argument("--kills", type=int, default=100)
 parser.add_argument("--seconds", type=int, default=600, help="Of the soak.")
+parser.add_argument("--every", type=int, default=1, help="Make only every Nth of the mistakes.")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--disk", type=Path, help="A small file system to fill. Else a limit on file size stands in.")
 given = parser.parse_args()
@@ -28,6 +31,8 @@ parts = {
     "serve": [partial(kill_serve, kills=given.kills, seed=given.seed)],
     "disk": [partial(trial, disk=disk) for trial in full_disk.TRIALS],
     "crowd": [partial(share_one_store, cases=1000)],
+    "mistakes": [partial(make_mistakes, every=given.every, seed=given.seed)],
+    "fuzz": [partial(fuzz, seed=given.seed)],
     "soak": [partial(soak, seconds=given.seconds, seed=given.seed)],
 }
 if unknown := set(given.parts) - set(parts):

@@ -3,11 +3,12 @@
 import json
 import resource
 import shutil
+import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 
 import swapgate
-from soundness.site import ask, ended, port_of
+from soundness.site import PATIENCE_S, ask, ended, port_of, request
 
 IN_FLIGHT = 4
 _LARGEST_DISK = 256 * 2**20
@@ -65,6 +66,7 @@ def fill_under_run(site, disk):
     with disk.nearly_full(700_000) as limits:
         said = site.command(*run, codes=(4,), **limits).stderr
     _names_the_disk(said)
+    assert "swapgate resume" in said, said
     stored = len(list(swapgate.trials(store=site.store)))
     unstored = site.provider.calls - before - stored
     assert 0 < stored < 60 and unstored <= IN_FLIGHT, (stored, unstored)
@@ -100,6 +102,8 @@ def fill_under_serve(site, disk):
             assert refused and all("store_unavailable" in answer.body for answer in refused), refused
             unstored = site.provider.calls - before - len(answers) + len(refused)
             assert unstored <= 1, f"{unstored} turns were paid for and not stored"
+            _await_health(port, 503)
+        _await_health(port, 200)
         answers += [ask(port, "last", "ada"), ask(port, "alone")]
         assert answers[-1].text and answers[-2].text, answers[-2:]
     given = {answer.turn: answer.text for answer in answers if answer.text}
@@ -137,6 +141,13 @@ def _files(site):
 
 def _names_the_disk(said):
     assert "Error: " in said and any(cause in said for cause in ("space", "File too large")), said
+
+
+def _await_health(port, status):
+    deadline = time.monotonic() + PATIENCE_S / 8
+    while request(port, "GET", "/healthz").status != status:
+        assert time.monotonic() < deadline, f"/healthz never said {status}"
+        time.sleep(0.05)
 
 
 TRIALS = (fill_under_run, fill_under_chat, fill_under_serve, fill_under_files)

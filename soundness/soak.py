@@ -15,7 +15,7 @@ ALLOWED = {"memory_mb": 5, "threads": 2, "open files": 8}
 _SYLLABLES = [consonant + vowel for consonant in "бвгдзклмнпрстфхчш" for vowel in "аеиоуыя"]
 
 
-def soak(site, seconds, per_second=20, seed=0):
+def soak(site, seconds, per_second=10, seed=0):
     """A guard holds a stream back, so a guarded and an unguarded gateway run side by side, each at this rate."""
     (site.folder / "lessons").mkdir()
     (site.folder / "lessons" / "maps.md").write_text("# Словари\n\nЗапись в пустой словарь вызывает панику.\n", "utf-8")
@@ -35,21 +35,21 @@ def _soak(site, bundle, seconds, per_second, seed):
         ThreadPoolExecutor(8) as clients,
     ):
         port, started = port_of(process), time.monotonic()
-        for n in range(int(seconds * per_second)):
-            time.sleep(max(0, started + n / per_second - time.monotonic()))
-            words = " ".join("".join(rng.choices(_SYLLABLES, k=4)) for _ in range(12))
+        while (elapsed_s := time.monotonic() - started) < seconds:
+            n = len(turns)
+            time.sleep(max(0, n / per_second - elapsed_s))
+            words = " ".join("".join(rng.choices(_SYLLABLES, k=4)) for _ in range(24))
             turns.append(clients.submit(_turn, port, f"{bundle} {n}", n, f"почему в словаре паника, когда {words}"))
             if n >= 16:
                 turns[n - 16].result()
-            if n % max(1, int(seconds * per_second) // 200) == 0:
+            if elapsed_s >= len(samples) * seconds / 200:
                 samples.append(_sample(process.pid))
         statuses = Counter(turn.result() for turn in turns)
-        elapsed_s = round(time.monotonic() - started)
     assert "Traceback" not in log.read_text(), log.read_text()[:3000]
     tenths = {name: _tenths([sample[name] for sample in samples]) for name in ALLOWED}
     for name, allowed in ALLOWED.items():
         assert tenths[name][-1] - tenths[name][4] <= allowed, f"{bundle}: {name} grows: {tenths}"
-    return {"turns": len(turns), "seconds": elapsed_s, "statuses": dict(statuses), **tenths}
+    return {"turns": len(turns), "seconds": seconds, "statuses": dict(statuses), **tenths}
 
 
 def _turn(port, name, n, words):

@@ -1,6 +1,7 @@
 """Standard output and error, which speak UTF-8 and outlive their readers."""
 
 import io
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO, TypeVar
@@ -25,6 +26,10 @@ _pipes: dict[int, _Pipe] = {}
 
 
 def prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # Its number would go to the next file or socket, which would then get whatever is printed.
+            setattr(sys, name, open(os.open(os.devnull, os.O_RDWR), mode, closefd=False))  # noqa: SIM115
     sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
 
 

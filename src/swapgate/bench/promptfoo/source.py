@@ -9,6 +9,7 @@ import msgspec
 from swapgate.core.documents import read_document
 from swapgate.core.reader import Reader
 from swapgate.core.secrets import scrub
+from swapgate.core.trees import DISK
 
 FILE = "file://"
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
@@ -64,7 +65,7 @@ class Source:
         if "://" in name:
             raise Unconvertible(f"{name.partition('://')[0]}:// is not fetched. Save it as a file")
         found = [self.folder / match for match in sorted(glob.glob(name, root_dir=self.folder, recursive=True))]
-        if not (files := [path for path in found or [self.folder / name] if path.is_file()]):
+        if not (files := [path for path in found or [self.folder / name] if DISK.is_file(path)]):
             is_code = ":" in name or Path(name).suffix in (".py", ".js", ".mjs", ".cjs", ".ts")
             raise Unconvertible(f"{name} is code, which is not run" if is_code else f"there is no file {name}")
         return files

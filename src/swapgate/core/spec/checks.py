@@ -47,13 +47,13 @@ def _orders(value: Any, reader: Reader, place: Place) -> Any:
 def _schema(value: Any, reader: Reader, place: Place) -> Any:
     """A schema in place, in a file of its own, or as JSON text. `true` asks for any JSON."""
     if isinstance(value, dict) and list(value) == ["file"]:
-        return read_document(reader.existing_file(value["file"], place), reader.tree).data
-    if isinstance(value, str):
+        value = read_document(reader.existing_file(value["file"], place), reader.tree).data
+    elif isinstance(value, str):
         try:
             value = msgspec.json.decode(value)
         except (ValueError, RecursionError):
             raise reader.error(place, "this is not a schema. Write one here, or name it as {file: PATH}.") from None
-    return {} if value is True else value
+    return {} if value is True else reader.resolve(Any, value, place)
 
 
 def _judge_bundle(value: Any, reader: Reader, place: Place) -> str:

@@ -1,0 +1,48 @@
+"""Damaged files and mistaken commands: a sample of `make soundness`, and each fault that it has found."""
+
+import os
+
+import pytest
+
+import swapgate
+from soundness.fuzz import TARGETS, crashes
+from swapgate.api.importing import import_promptfoo
+
+
+@pytest.mark.parametrize("parser", TARGETS)
+def test_damaged_input_crashes_no_parser(parser):
+    assert crashes(parser, tries=40) == {}
+
+
+def test_a_schema_is_read_as_other_json_is(project):
+    case = "- {id: a, input: a, json_schema: {properties: {null: {type: string}}, maximum: %s}}"
+    (read,) = swapgate.load_suite(project.write("suite.yaml", case % "1")).cases
+    assert list(read.json_schema["properties"]) == ["null"]
+    with pytest.raises(swapgate.BadInput, match="not a finite number"):
+        swapgate.load_suite(project.write("suite.yaml", case % ".nan"))
+
+
+def test_a_template_without_quotes_is_named(project):
+    with pytest.raises(swapgate.BadInput, match=r"suite.yaml:2: .* in quotes"):
+        swapgate.load_suite(project.write("suite.yaml", "- id: a\n  input: {{question: {a: 1}}}\n  forbid: [b]"))
+
+
+def test_a_name_too_long_for_a_file_is_no_file(project):
+    config = project.write("promptfoo.yaml", {"prompts": ["hi"], "providers": ["openai:x"], "tests": "a" * 300})
+    with pytest.raises(swapgate.BadInput, match="there is no file"):
+        import_promptfoo(config, out="out")
+
+
+@pytest.mark.parametrize("stream", [0, 1, 2])
+def test_a_closed_stream_changes_no_result(project, emulator, stream):
+    files = project.suite(), project.bundle("bot", emulator({"say": "yes"}))
+    with project.start("run", *files, preexec_fn=lambda: os.close(stream)) as process:
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize("locale", [{"LC_ALL": "C"}, {"LC_ALL": "C", "PYTHONIOENCODING": "cp1251"}])
+def test_russian_survives_a_locale_that_is_not_utf_8(project, emulator, locale):
+    env = locale | {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    bundle = project.bundle("bot", emulator({"say": "Ответ: $user"}), prompt={"file": "prompt.md"})
+    project.write("prompt.md", "Будь краток.")
+    assert project.cli("chat", bundle, stdin="Привет\n", env=env, code=0).out == "Ответ: Привет\n"
