@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from swapgate.api.results import results as results
     from swapgate.api.results import runs as runs
     from swapgate.api.results import trials as trials
+    from swapgate.api.reviewing import add_review as add_review
     from swapgate.api.reviewing import clear_review as clear_review
     from swapgate.api.reviewing import review_queue as review_queue
     from swapgate.api.reviewing import review_scores as review_scores
@@ -89,7 +90,7 @@ _HOMES = {
     ),
     "api.reporting": "write_report",
     "api.results": "export results runs trials",
-    "api.reviewing": "clear_review review_queue review_scores save_example",
+    "api.reviewing": "add_review clear_review review_queue review_scores save_example",
     "api.running": "compare compare_async resume resume_async run run_async",
     "api.schemas": "json_schema write_schemas",
     "api.serving": "serve",

@@ -48,7 +48,7 @@ def review_queue(run: str = "latest", *, limit: int | None = None, store: PathLi
         return found
 
 
-def review(
+def add_review(
     run: str,
     case: str,
     label: str,

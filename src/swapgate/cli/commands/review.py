@@ -56,12 +56,12 @@ def mark(
     as_json: JsonOption = False,
 ) -> None:
     """Label an answer, here and wherever else it was given to this question."""
-    from swapgate.api.reviewing import review, save_example
+    from swapgate.api.reviewing import add_review, save_example
     from swapgate.cli.output import print_json
     from swapgate.report.plain import harmless
     from swapgate.report.reviews import spelt, taught_in_words
 
-    made = review(run, case, label, bundle=bundle, trial=trial, note=note, store=store)
+    made = add_review(run, case, label, bundle=bundle, trial=trial, note=note, store=store)
     taught = None
     if save_it or suite:
         taught = save_example(made.run, case, bundle=made.bundle, trial=made.trial, suite=suite, store=store)
