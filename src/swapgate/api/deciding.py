@@ -1,5 +1,6 @@
 """Deciding on what was already measured."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ def decide(
 ) -> Results:
     """What `swapgate gate` does, on a measurements file or a stored run. It calls and changes nothing."""
     path = Path(source)
-    if path.is_file() or path.suffix or len(path.parts) > 1:
+    if os.path.isfile(path) or path.suffix or len(path.parts) > 1:
         measured = summarize(load_measurements(path))
     else:
         from swapgate.api.results import results
