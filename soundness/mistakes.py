@@ -23,7 +23,7 @@ resume latest
 compare experiment.yaml
 compare suite.yaml old.yaml new.yaml
 gate rows.yaml
-gate latest
+gate latest --summary
 grade suite.yaml answers.json
 regrade latest --suite suite.yaml --prices old.yaml
 runs
@@ -45,7 +45,7 @@ capture latest --into suite.yaml
 release start latest --plan plan.yaml
 release status
 review queue latest
-review mark latest c0 length --save
+review mark latest c0 rightly_passed --save
 review summary
 emulate script.yaml --port 0
 import promptfoo promptfoo.yaml --out new
@@ -101,6 +101,9 @@ def make_mistakes(site, every=1, seed=0):
             import_module(module.name)
     gc.freeze()
     codes, faults = Counter(), []
+    for right in map(str.split, RIGHT.splitlines()[seed % every :: every]):
+        code, said = _try(site, right, "as usual")
+        assert code not in (2, 4) or right[0] in ("demo", "release"), f"{right} is no right line: {said}"
     for arguments, surroundings in list(mistakes())[seed % every :: every]:
         code, said = _try(site, arguments, surroundings)
         codes[code] += 1
@@ -119,7 +122,8 @@ def _furnish(site):
     site.write("messages.json", [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "hello"}])
     site.write("plan.yaml", {"candidate": "new", "owner": "ada", "rollback": {"compatible": True}})
     site.write("script.yaml", {"rules": [{"say": "yes"}]})
-    site.write("promptfoo.yaml", {"prompts": ["{{q}}"], "providers": ["openai:x"], "tests": [{"vars": {"q": "hi"}}]})
+    tests = [{"vars": {"q": "hi"}, "assert": [{"type": "contains", "value": "yes"}]}]
+    site.write("promptfoo.yaml", {"prompts": ["{{q}}"], "providers": ["openai:x"], "tests": tests})
     site.write("list.json", [1, None, []])
     rows = [{"bundle": name, "case_id": "c0", "trial": 1, "passed": True} for name in ("old", "new")]
     site.write(

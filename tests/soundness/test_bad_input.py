@@ -33,6 +33,22 @@ def test_a_name_too_long_for_a_file_is_no_file(project):
         import_promptfoo(config, out="out")
 
 
+def test_capture_meets_odd_names(project, emulator):
+    with swapgate.Bot(project.bundle("bot", emulator({"say": "yes"}))) as bot:
+        bot.ask("hello")
+    with pytest.raises(swapgate.BadInput, match="no live turn"):
+        swapgate.capture("\udcff", "suite.yaml")
+    (project.folder / "loop.yaml").symlink_to("loop.yaml")
+    assert swapgate.capture("latest", "loop.yaml").case["input"] == "hello"
+
+
+def test_a_deleted_working_folder_is_named(project):
+    (gone := project.folder / "gone").mkdir()
+    with project.start("runs", preexec_fn=lambda: (os.chdir(gone), gone.rmdir())) as process:
+        assert "working folder has been deleted" in process.stderr.read()
+        assert process.wait() == 2
+
+
 @pytest.mark.parametrize("stream", [0, 1, 2])
 def test_a_closed_stream_changes_no_result(project, emulator, stream):
     files = project.suite(), project.bundle("bot", emulator({"say": "yes"}))

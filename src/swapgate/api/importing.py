@@ -1,5 +1,6 @@
 """Bringing in what was written for another tool."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,9 @@ def import_promptfoo(config: PathLike, *, out: PathLike) -> Imported:
     for title, remarks in (("Not converted:", losses), ("To look at:", notes)):
         heading += [title, *(f"  {in_words(remark)}" for remark in remarks)] if remarks else []
     comments = "".join(f"# {harmless(line).translate({0xFFFE: None, 0xFFFF: None})}\n" for line in heading)
-    texts = {"suite.yaml": f"{comments}name: {one_line(Path(out).resolve().name or 'suite')}\n{_as_yaml(cases)}"}
+    texts = {
+        "suite.yaml": f"{comments}name: {one_line(Path(os.path.realpath(out)).name or 'suite')}\n{_as_yaml(cases)}"
+    }
     texts |= {name: as_block(content) for name, content in (conversion.bundles | conversion.judges).items()}
     files = write_new_files({Path(out, name): text.encode() for name, text in texts.items()})
     return Imported(

@@ -1,6 +1,7 @@
 """Adding cases and examples to a user's suite, leaving the rest of the file as it is."""
 
 import json
+import os
 import tempfile
 from collections.abc import Callable
 from copy import copy
@@ -56,9 +57,9 @@ def _cases_at(document: Document) -> Place:
 def _edit(path: Path, addition: _Addition) -> Suite:
     if is_table(path):
         raise BadInput(f"{path} is a table, and is not edited for you. Add the row yourself, or keep cases in YAML.")
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     try:
-        with FileLock(Path(tempfile.gettempdir(), f"swapgate-{digest([str(target), str(Path.home())])}.lock")):
+        with FileLock(Path(tempfile.gettempdir(), f"swapgate-{digest([ascii(target), ascii(Path.home())])}.lock")):
             text = read_text(path) if target.exists() else ""
             text = text if text.strip() or path.suffix.lower() != ".json" else '{"cases": []}\n'
             before = parse_document(path, text)

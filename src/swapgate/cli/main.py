@@ -12,7 +12,7 @@ import typer
 
 from swapgate.cli import commands
 from swapgate.cli.streams import prepare_streams
-from swapgate.core.errors import SwapgateError, Unfinished
+from swapgate.core.errors import BadInput, SwapgateError, Unfinished
 from swapgate.core.version import VERSION
 
 # The order of `--help`: from first steps to release.
@@ -50,6 +50,7 @@ def main() -> None:
     warnings.showwarning = _show_warning
     arguments = _command_first(sys.argv[1:])
     try:
+        _require_working_folder()
         build_app(arguments[0] if arguments else None)(arguments, prog_name="swapgate")
     except SwapgateError as error:
         _complain(f"Error: {error}")
@@ -63,6 +64,13 @@ def main() -> None:
         sys.exit(Unfinished.exit_code)
     finally:
         gc.freeze()
+
+
+def _require_working_folder() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise BadInput("The working folder has been deleted. Change to one that exists, with `cd`.") from None
 
 
 def _command_first(arguments: list[str]) -> list[str]:

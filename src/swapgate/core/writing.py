@@ -8,7 +8,7 @@ from pathlib import Path
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
     """A crash or a full disk leaves the old file or the new one, never a part of either."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".swapgate-{os.urandom(4).hex()}")
     try:
         with draft.open("xb") as file:

@@ -132,7 +132,7 @@ class Gateway:
             feedback = msgspec.json.decode(await _body_of(request), type=_Feedback)
         except (ValueError, RecursionError) as error:
             raise Rejection(400, "invalid_request", f'Send {{"turn": ID, "ok": true or false}}: {error}') from None
-        record = await asyncio.to_thread(get_turn, self._live.store, feedback.turn) if feedback.turn.isalnum() else None
+        record = await asyncio.to_thread(get_turn, self._live.store, feedback.turn)
         if record is None:
             raise Rejection(404, "unknown_turn", "There is no such turn. Send the id from X-Swapgate-Turn.", "turn")
         await asyncio.to_thread(save_feedback, self._live.store, record.id, feedback.ok)

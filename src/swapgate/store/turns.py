@@ -121,6 +121,9 @@ def replace_turn(store: Store, record: LiveTurn) -> None:
 
 
 def get_turn(store: Store, turn_id: str) -> LiveTurn | None:
+    # No id holds anything else, and a database refuses some characters outright.
+    if not turn_id.isalnum():
+        return None
     with store.read() as connection:
         content = connection.scalar(select(live_turns.c.record).where(live_turns.c.id == turn_id))
     return None if content is None else decode_turn(content)
