@@ -4,7 +4,7 @@ DEMO := .venv-demo
 DEV := .venv
 PIP = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference
 -include $(wildcard make/*.mk)
 .DEFAULT_GOAL := demo
 
@@ -29,3 +29,6 @@ $(DEV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(DEV)
 	$(DEV)/bin/python $(PIP) --editable '.[dev]'
 	touch $@
+
+reference: $(DEV)/installed
+	$(DEV)/bin/python docs/write_reference.py

@@ -120,6 +120,7 @@ FEATURES = [
     Feature(
         "`swapgate.run()`", "cases", 5000, cases(), python("swapgate.run('suite.yaml', 'bundle.yaml', concurrency=64)")
     ),
+    Feature("pytest", "cases", 500, cases(), "pytest -q suite.yaml --swapgate bundle.yaml".split()),
     Feature(
         "`swapgate.trials()`", "trials", 5000, stored_run, python("assert all(t.answer for t in swapgate.trials())")
     ),

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from benchmarks import workloads
+from benchmarks import features, workloads
 from benchmarks.installs import bin_of
 from benchmarks.load import Load, load
 from benchmarks.timing import KEY, PROGRAMS, clean_environment, model_server, print_table
@@ -92,11 +92,32 @@ def measure(tool: str, base_url: str, body: dict) -> list[Load]:
         return loads
 
 
+def with_features(base_url: str) -> list[list[str]]:
+    """swapgate alone, with each thing that a bundle or a client can add to a turn."""
+    plain = features.cases()
+    variants = [
+        ("A new conversation for each turn", plain, str),
+        ("Conversations of 20 turns", plain, lambda number: f"{number % CONNECTIONS}-{number // (20 * CONNECTIONS)}"),
+        ("A guard", features.cases(guard=features.GUARD), None),
+        ("Knowledge of 300 documents, and reminders", features.with_documents, None),
+        ("A tool call", features.with_tools, None),
+    ]
+    rows = []
+    for label, prepare, conversation in variants:
+        with tempfile.TemporaryDirectory() as name:
+            prepare(Path(name), base_url, 300)
+            with started("swapgate", Path(name), base_url) as (port, _):
+                alone, busy = (load(port, {"messages": [QUESTION]}, n, 4, conversation) for n in (1, CONNECTIONS))
+        rows.append([label, f"{busy.per_second:,.0f}", f"{alone.median_ms:.2f}"])
+    return rows
+
+
 def main(tools: tuple[str, ...] = ("swapgate", "litellm", "bare aiohttp")) -> None:
     body = {"model": "plain", "messages": [{"role": "system", "content": workloads.prose(6000, seed=0)}, QUESTION]}
     with on_the_first_core(), model_server() as server:
         direct_ms = load(urlsplit(server.base_url).port, body, 1, 2).median_ms
         results = [measure(tool, server.base_url, body) for tool in tools]
+        featured = with_features(server.base_url)
     rows = [
         [label, *(f"{value:,.{digits}f} ({value / values[0]:.3g}×)" for value in values)]
         for label, digits, values in (
@@ -106,3 +127,4 @@ def main(tools: tuple[str, ...] = ("swapgate", "litellm", "bare aiohttp")) -> No
         )
     ]
     print_table("The gateway beside LiteLLM", ["", *tools], rows)
+    print_table("The gateway with more to do", ["", "Requests a second", "Median alone, ms"], featured)
