@@ -47,3 +47,27 @@ def test_nothing_is_loaded_or_paid_for_unless_asked(project, emulator):
     assert "c1[b]" in pytest_in(project, "--swapgate", "b.yaml", "--collect-only").stdout
     assert "found no suite" in pytest_in(project, "test_own.py", "--swapgate", "b.yaml").stderr
     assert not server.requests and not project.store.exists()
+
+
+def test_every_trial_must_succeed_and_held_out_cases_wait_to_be_asked_for(project, emulator):
+    project.bundle("b", server := emulator({"when": {"user": "flaky"}, "say": ["yes", "no"]}, {"say": ["yes"]}))
+    cases = [{"id": name, "input": name, "expect_any": ["yes"]} for name in ("steady", "flaky", "kept")]
+    project.suite([*cases[:2], cases[2] | {"split": "holdout"}])
+    out = pytest_in(project, "--swapgate", "b.yaml", "--swapgate-trials", "12").stdout
+    assert "1 failed, 1 passed" in out and "FAILED suite.yaml::flaky[b]" in out and " of 12 trials" in out
+    assert len(server.requests) == 24
+    assert "kept[b]" in pytest_in(project, "--swapgate", "b.yaml", "--swapgate-holdout", "--collect-only").stdout
+
+
+def test_one_budget_covers_every_suite_and_a_case_cut_short_is_not_green(project, emulator):
+    reply = {"say": ["yes"]}
+    price = {"currency": "RUB", "input": 0, "output": 1_000_000}
+    project.bundle("b", server := emulator(reply), {"price": price, "params": {"max_tokens": 5}})
+    project.suite(2, name="a.suite.yaml")
+    project.suite(2, name="b.suite.yaml")
+    each = swapgate.run("a.suite.yaml", "b.yaml").bundles["b"].cost / 2
+    server.requests.clear()
+    limits = ("--swapgate-trials", "2", "--swapgate-concurrency", "1", "--swapgate-budget", str(6.5 * each))
+    out = pytest_in(project, "--swapgate", "b.yaml", *limits).stdout
+    assert "2 passed, 2 errors" in out and "Only 1 of 2 trials were played" in out and "budget" in out
+    assert len(server.requests) == 6

@@ -99,3 +99,11 @@ def test_the_command_and_the_job_summary(project, emulator):
     assert "## No reference" in summary.read_text()
     unwritable = project.cli("gate", "latest", env={"GITHUB_STEP_SUMMARY": str(project.folder)}, code=1)
     assert "Nothing was added to the job summary" in unwritable.err
+
+
+def test_report_writes_the_job_summary_once(project, emulator):
+    compare(project, emulator)
+    summary = project.write("summary.md", "")
+    for name in ("r.md", "r.xml"):
+        project.cli("report", "latest", "--out", name, env={"GITHUB_STEP_SUMMARY": str(summary)}, code=0)
+    assert summary.read_text().count("## ❌ Rejected") == 1

@@ -1,3 +1,5 @@
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -69,3 +71,10 @@ def test_an_engine_is_told_by_its_kind_and_may_be_half_of_one():
 def test_the_command_prints_and_writes_them(project):
     Draft7Validator.check_schema(project.cli("schema", "bundle", code=0).json)
     assert len(project.cli("schema", "--out", "schemas", "--json", code=0).json["files"]) == len(SCHEMA_NAMES)
+
+
+def test_the_steps_that_init_prints_turn_completion_on(project):
+    said = project.cli("init", "my agent", code=0).out
+    command, line = re.search(r"swapgate (schema .*)", said)[1], re.search(r"\$schema=(\S+)", said)[1]
+    project.cli(*shlex.split(command), code=0)
+    assert (project.folder / "my agent" / line).is_file()

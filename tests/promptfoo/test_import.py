@@ -139,6 +139,24 @@ def test_prompts_and_lists_of_variables_multiply(project):
     assert [case.group for case in cases[:2]] == ["prompt-1", "prompt-2"]
 
 
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8-sig"), (";", "cp1251"), ("\t", "utf-16")])
+def test_tests_saved_by_excel_are_the_same_tests(project, separator, encoding):
+    rows = [["q", "topic"], ['"Привет, где заказ?"', "доставка"], ["", ""]]
+    project.write("tests.csv", "\r\n".join(map(separator.join, rows)).encode(encoding))
+    _, cases = convert(project, prompts=["{{q}} ({{topic}})"], tests="file://tests.csv")
+    assert [case.input for case in cases] == ["Привет, где заказ? (доставка)"]
+
+
+@pytest.mark.parametrize(
+    "transform", ["json.a[0]", "(json) => json.a[0]", "(reply, text) => reply.a[0];", "r=>r?.a[0]"]
+)
+def test_a_service_is_read_by_a_path_however_it_is_written(project, transform):
+    config = {"body": {"q": "{{prompt}}"}, "transformResponse": transform}
+    imported, _ = convert(project, providers=[{"id": "http://127.0.0.1:1/ask", "config": config}])
+    assert swapgate.load_bundle(*imported.bundles).engine.read.answer == "a[0]"
+    assert any("POST" in note.what for note in imported.notes)
+
+
 def test_implicit_defaults_are_written_out(project):
     providers = ["openai:gpt-4o", "openai:o3", {"id": "anthropic:messages:claude-x", "config": {"top_p": 0.9}}]
     imported, _ = convert(

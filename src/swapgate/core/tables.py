@@ -118,7 +118,7 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
             return sheets[names[0]], found[names[0]][1]
     else:
         csv.field_size_limit(MAX_FILE_BYTES)
-        text = io.StringIO(_decoded(path))
+        text = io.StringIO(decoded_table(path))
         found = {separator: _header_in(_split(text, separator, strict=False), known) for separator in ",;\t|"}
         separator = max(found, key=lambda separator: found[separator][0])
         if found[separator][0] > 1:
@@ -130,7 +130,7 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
     )
 
 
-def _decoded(path: Path) -> str:
+def decoded_table(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     readings = from_bytes(DISK.read(path), cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)

@@ -122,8 +122,10 @@ class CaseItem(pytest.Item):
             return
         if outcome and outcome.errors:
             self._fail(outcome.errors, outcome.run)
-        if not outcome or outcome.successes < self.config.getoption("swapgate_trials"):
+        if not outcome:
             pytest.fail(f"Not played. {played.stop}", pytrace=False)
+        if outcome.successes < (wanted := self.config.getoption("swapgate_trials")):
+            pytest.fail(f"Only {outcome.successes} of {wanted} trials were played. {played.stop}", pytrace=False)
 
     def runtest(self) -> None:
         assert self._collector.played

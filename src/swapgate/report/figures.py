@@ -90,6 +90,7 @@ def _costliest(figures: Figures) -> str | None:
 def _figures(results: Results) -> list[_Row]:
     everyone, judges = results.bundles.values(), results.judge_currencies
     reasons = any(figures.mean_reasoning_tokens for figures in everyone)
+    unsafe = any(figures.safety_failures for figures in everyone)
     guarded = any(spec.guard for spec in results.specs.values()) or any(f.guarded_trials for f in everyone)
     rates: list[_Row] = [("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}")]
     if results.table.rounds or any(not row.weight for rows in results.table.bundles.values() for row in rows):
@@ -99,7 +100,7 @@ def _figures(results: Results) -> list[_Row]:
         ("Not yet run", lambda f: str(f.expected_trials - f.trials) if f.expected_trials > f.trials else None),
         ("By trial number", lambda f: _listed([str(count) for count in f.successes_by_trial])),
         ("pass^k", lambda f: _listed([f"{chance:.3f}" for chance in f.pass_k])),
-        ("Safety failures", lambda f: str(f.safety_failures) if f.safety_failures else None),
+        ("Safety failures", lambda f: str(f.safety_failures) if unsafe else None),
         ("Lost to faults", lambda f: str(f.errors - f.grader_errors) if f.errors > f.grader_errors else None),
         ("Lost to a grader", lambda f: str(f.grader_errors) if f.grader_errors else None),
         ("Guard stepped in", lambda f: f"{f.guarded_trials:,} of {count(f.trials, 'trial')}" if guarded else None),

@@ -17,7 +17,11 @@ def add_to_summary(path: str, markdown: str) -> None:
     """A summary that cannot be written is only a warning: the exit code belongs to the decision."""
     content = f"\n{markdown}\n".encode()
     try:
-        with open(path, "ab") as file:
+        with open(path, "a+b") as file:
+            file.seek(0)
+            # One step often compares, and then reports in several formats.
+            if content in file.read(_MOST_BYTES_A_STEP):
+                return
             if file.tell() + len(content) <= _MOST_BYTES_A_STEP:
                 file.write(content)
                 return

@@ -8,6 +8,8 @@ from xml.sax.saxutils import escape, quoteattr
 from swapgate.bench.results import Results
 from swapgate.core.secrets import hide
 from swapgate.core.trial import Measurement, Trial
+from swapgate.core.watch import Drift
+from swapgate.report.drift import drift_finding
 from swapgate.report.explain import MEANING, cautions, findings, reasons_in_words, record_rows
 from swapgate.report.plain import harmless
 from swapgate.report.shortfalls import failed_checks, is_lost, shortfall
@@ -27,10 +29,12 @@ class _Test(NamedTuple):
     latency_ms: float | None = None
 
 
-def junit_report(results: Results, trials_of: Callable[[str], Iterable[Trial]]) -> Iterator[str]:
+def junit_report(
+    results: Results, trials_of: Callable[[str], Iterable[Trial]], drift: Drift | None = None
+) -> Iterator[str]:
     """Pieces of text, to be written one after another. `trials_of` gives a bundle's whole trials."""
     name = results.run.suite.name if results.run else "measurements"
-    verdicts = list(_verdicts(results))
+    verdicts = list(_verdicts(results, drift))
     tallies = {bundle: Counter(map(_outcome, rows)) for bundle, rows in results.table.bundles.items()}
     own = Counter(test.outcome for test in verdicts)
     notes = [*record_rows(results), *(("Caution", caution) for caution in cautions(results))]
@@ -46,11 +50,14 @@ def junit_report(results: Results, trials_of: Callable[[str], Iterable[Trial]]) 
     yield "</testsuites>\n"
 
 
-def _verdicts(results: Results) -> Iterator[_Test]:
+def _verdicts(results: Results, drift: Drift | None) -> Iterator[_Test]:
     """An inconclusive decision and an unfinished run must not read as green."""
     if (run := results.run) and not run.finished:
         message = run.stop.message if run.stop else "The run is not finished."
         yield _Test("the run finished", "error", "unfinished", message, f"To go on: swapgate resume {run.id}")
+    if drift:
+        badge, lines = drift_finding(drift)
+        yield _Test("no drift", "failure" if drift.alarming else None, badge, lines[0], "\n".join(lines))
     for decision in results.decisions:
         reasons = [f"{code}: {words}" for code, words in reasons_in_words(results, decision)]
         yield _Test(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.bench.promptfoo.source import Unconvertible
-from swapgate.core.documents import read_text
+from swapgate.core.tables import decoded_table
 
 # A cell that begins with none of these is the whole expected answer.
 _TYPES = """agent-rubric answer-relevance bleu classifier contains contains-all contains-any contains-html contains-json
@@ -25,11 +25,10 @@ _DEFAULT_THRESHOLD = 0.75
 
 
 def tests_in_csv(path: Path) -> list[dict[str, Any]]:
-    text = read_text(path)
+    text = decoded_table(path)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    header, *rows = list(filter(None, csv.reader(io.StringIO(text)))) or [[]]
-    if len(header) == 1 and re.search(r"[;\t]\s*__|__\w+[;\t]", header[0]):
-        raise Unconvertible(f"the columns of {path.name} are not split by commas. Save it with commas")
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    header, *rows = list(filter(any, csv.reader(io.StringIO(text), delimiter=separator))) or [[]]
     for number, row in enumerate(rows, 2):
         if len(row) != len(header):
             raise Unconvertible(f"row {number} of {path.name} has {len(row)} cells, and its header {len(header)}")

@@ -17,6 +17,7 @@ Made = tuple[Keys, Keys]
 _KEY_FIELD = re.compile("(key|token|secret|password)$", re.IGNORECASE)
 _PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
 _DUMPED = re.compile(r"\{\{\s*(\w+)\s*\|\s*dump\s*\}\}")
+_ARROW = re.compile(r"\(?\s*(\w+)\b[\w\s,]*\)?\s*=>\s*(.*)")
 _STEP = re.compile(r"""\??\.([^\W\d]\w*)|(?:\?\.)?\[(?:(\d+)|["']([^"'\\]+)["'])\]""")
 
 
@@ -25,6 +26,9 @@ def http_engine(provider: Provider, cases: Sequence[Made], source: Source) -> Ke
     config = provider.config
     if code := sorted(config.keys() & {"request", "transformRequest", "queryParams", "multipart"}):
         raise Unconvertible(f"its `{code[0]}` is not converted")
+    if "method" not in config and config.get("body"):
+        source.note(provider.where, "it has a body and no `method`, so POST is assumed")
+        config["method"] = "POST"
     if as_text(config.pop("method", "GET")).upper() != "POST":
         raise Unconvertible("only a POST of JSON is converted")
     url = as_text(config.pop("url", provider.id))
@@ -52,8 +56,10 @@ def _path(transform: str) -> str:
     """JMESPath for JavaScript that only picks a part of the reply."""
     if transform in ("", "text"):
         return "@"
-    steps = transform.removeprefix("json").removesuffix(";")
-    if not transform.startswith("json") or not steps or _STEP.sub("", steps):
+    arrow = _ARROW.fullmatch(transform)
+    reply, transform = arrow.groups() if arrow else ("json", transform)
+    steps = transform.removeprefix(reply).removesuffix(";")
+    if not transform.startswith(reply) or not steps or _STEP.sub("", steps):
         raise Unconvertible("its `transformResponse` is more than a path. Write `read.answer` by hand")
     path = ""
     for name, index, quoted in _STEP.findall(steps):

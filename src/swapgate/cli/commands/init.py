@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,11 @@ def command(
         print_json({"files": [str(file) for file in files]})
         return
     print("Wrote", *files, sep="\n  ")
+    print(
+        f"\nFor completion in an editor, run\n  swapgate schema --out {shlex.quote(str(folder / 'schemas'))}\n"
+        "and begin each file with a line that names its kind, such as\n"
+        "  # yaml-language-server: $schema=schemas/suite.schema.json"
+    )
     for name, verb in (("experiment.yaml", "compare"), ("measurements.yaml", "gate")):
         if folder / name in files:
-            print(f"\nNext: swapgate {verb} {folder / name}")
+            print(f"\nNext: swapgate {verb} {shlex.quote(str(folder / name))}")

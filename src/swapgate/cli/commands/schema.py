@@ -31,4 +31,5 @@ def command(
         print_json({"files": [str(file) for file in files]})
     else:
         print("Wrote", *files, sep="\n  ")
-        print(f"\nFor completion, begin a file with a line such as:\n  # yaml-language-server: $schema={files[0]}")
+        print("\nFor completion, begin a file with the path from it to its schema, such as:")
+        print(f"  # yaml-language-server: $schema={out.name}/{files[0].name}")
