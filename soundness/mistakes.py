@@ -32,7 +32,7 @@ export latest
 report latest --out report.md
 view --port 0
 watch suite.yaml old.yaml
-blame latest latest
+blame latest latest --old-bundle old --new-bundle new
 chat old.yaml hello
 chat old.yaml
 conversations list
@@ -45,7 +45,7 @@ capture latest --into suite.yaml
 release start latest --plan plan.yaml
 release status
 review queue latest
-review mark latest c0 rightly_passed --save
+review mark latest c0 rightly_passed --bundle old --save
 review summary
 emulate script.yaml --port 0
 import promptfoo promptfoo.yaml --out new
@@ -81,7 +81,7 @@ def mistakes():
         for place, word in enumerate(right):
             # Nearly any name will do for the demo's folder, and it is written as `init` writes its own.
             if right[0] != "demo" and place >= depth and not word.startswith("--") and word != "0":
-                wrong = _WORDS + _FILES * ("." in word or word == "new")
+                wrong = _WORDS + _FILES * ("." in word or (word == "new" and right[0] != "blame"))
                 lines += [[*right[:place], value, *right[place + 1 :]] for value in wrong]
         for option in command.params:
             name = option.opts[0]
@@ -130,7 +130,7 @@ def _furnish(site):
         "rows.yaml", {"baseline": "old", "expected_trials": [{"case_id": "c0", "trial": 1}], "measurements": rows}
     )
     site.command("chat", old, "hello", "--conversation", "ada")
-    swapgate.run(site.folder / suite, site.folder / old, store=site.store)
+    swapgate.run(site.folder / suite, site.folder / old, site.folder / new, store=site.store)
     (site.folder / "folder.yaml").mkdir()
     (site.folder / "empty.yaml").touch()
     (site.folder / "loop.yaml").symlink_to("loop.yaml")

@@ -11,6 +11,7 @@ from swapgate.core.writing import write_whole
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run
 from swapgate.store.trials import trials_of
+from swapgate.store.watches import drifts_of
 
 
 def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None = None) -> Results:
@@ -41,14 +42,17 @@ def fetcher(store: Store, run_id: str) -> Callable[[Measurement], Trial]:
 
 
 def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterable[str]:
+    drift = drifts_of(store, [run_id]).get(run_id)
     if ending == ".md":
-        from swapgate.report.markdown import markdown_report
+        from swapgate.report.drift import drift_finding
+        from swapgate.report.markdown import finding_blocks, markdown_report
 
-        return [markdown_report(results, fetcher(store, run_id))]
+        opening = finding_blocks(*drift_finding(drift)) if drift else []
+        return [markdown_report(results, fetcher(store, run_id), opening)]
     if ending == ".xml":
         from swapgate.report.junit import junit_report
 
-        return junit_report(results, lambda bundle: trials_of(store, run_id, bundle=bundle))
+        return junit_report(results, lambda bundle: trials_of(store, run_id, bundle=bundle), drift)
     from swapgate.report.html import html_report
 
     return html_report(store, results)

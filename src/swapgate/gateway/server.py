@@ -21,6 +21,7 @@ from swapgate.store.feedback import delete_orphaned_feedback
 from swapgate.store.release_turns import delete_leftovers
 
 _PROBE_EVERY_S = 1
+_SILENT_S = 4
 _PRUNE_EVERY_S = 3600
 
 
@@ -70,7 +71,10 @@ async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> 
 async def _probe(gateway: Gateway, live: LiveTurns) -> None:
     while True:
         await asyncio.sleep(_PROBE_EVERY_S)
+        # A store behind a broken network gives no error, only silence.
+        silence = asyncio.get_running_loop().call_later(_SILENT_S, setattr, gateway, "store_is_up", False)
         gateway.store_is_up = not await live.room.fault() and await asyncio.to_thread(live.store.is_reachable)
+        silence.cancel()
 
 
 async def _prune(store: Store, settings: Settings) -> None:
