@@ -153,7 +153,7 @@ def _try(site, arguments, surroundings):
             os.chdir(copy)
             os.environ.update(SWAPGATE_STORE="store", SWAPGATE_WEBHOOK="", GITHUB_STEP_SUMMARY="", BROWSER="true")
             SURROUNDINGS[surroundings]()
-            signal.alarm(1 if arguments[0] in _SERVERS else 60)
+            signal.alarm(2 if arguments[0] in _SERVERS else 60)
             sys.argv = ["swapgate", *arguments]
             main()
         except SystemExit as ending:

@@ -1,6 +1,9 @@
 """Damaged files and mistaken commands: a sample of `make soundness`, and each fault that it has found."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +43,16 @@ def test_capture_meets_odd_names(project, emulator):
         swapgate.capture("\udcff", "suite.yaml")
     (project.folder / "loop.yaml").symlink_to("loop.yaml")
     assert swapgate.capture("latest", "loop.yaml").case["input"] == "hello"
+
+
+def test_an_argument_that_is_not_text_is_named(project):
+    assert "not UTF-8" in project.cli("review", "mark", "latest", "a", "length", "--note", "\udcff", code=2).err
+
+
+def test_a_sample_of_all_mistakes_ends_in_no_traceback():
+    command = [sys.executable, "-m", "soundness", "mistakes", "--every", "45"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_deleted_working_folder_is_named(project):

@@ -15,6 +15,7 @@ from swapgate.bench.suites import load_suite, select_cases
 from swapgate.bench.trying import try_case
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.spec.checks import TEXT_CHECKS
+from swapgate.core.trees import DISK
 from swapgate.core.trial import Measurement
 from swapgate.store.database import Store
 from swapgate.store.reviews import Label, Review, all_reviews, delete_review, save_review
@@ -163,7 +164,7 @@ class Reading:
                 "alone, so it would teach the wrong thing. The review is kept."
             )
         path = suite or (Path(self.run.suite.path) if self.run.suite.path else None)
-        if path is None or not path.is_file():
+        if path is None or not DISK.is_file(path):
             where = f"There is no suite at {path}" if path else "This run's suite did not come from a file"
             raise BadInput(f"{where}. Name today's with --suite. The review is kept.")
         today = load_suite(path)

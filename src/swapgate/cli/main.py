@@ -51,6 +51,7 @@ def main() -> None:
     arguments = _command_first(sys.argv[1:])
     try:
         _require_working_folder()
+        _require_text(arguments)
         build_app(arguments[0] if arguments else None)(arguments, prog_name="swapgate")
     except SwapgateError as error:
         _complain(f"Error: {error}")
@@ -71,6 +72,15 @@ def _require_working_folder() -> None:
         os.getcwd()
     except FileNotFoundError:
         raise BadInput("The working folder has been deleted. Change to one that exists, with `cd`.") from None
+
+
+def _require_text(arguments: list[str]) -> None:
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            problem = f"The argument {argument[:80]!a} is not UTF-8 text."
+            raise BadInput(f"{problem} Type it again, or rename the file, in a UTF-8 locale.") from None
 
 
 def _command_first(arguments: list[str]) -> list[str]:
