@@ -117,7 +117,7 @@ def verify_bundle(bundle: Bundle) -> None:
     for tool in bundle.tools:
         if not tool.takes_anything and (fault := schemas.fault_in(tool.parameters)):
             raise BadInput(f"Bundle {bundle.name!r}: the `parameters` of the tool {tool.name!r}: {fault}")
-    for checks in bundle.guard.due(first_turn=True) if bundle.guard else ():
+    for checks in bundle.guard_checks:
         if found := find_fault(checks):
             raise BadInput(f"Bundle {bundle.name!r}: the guard's `{found[0]}`: {found[1]}")
 

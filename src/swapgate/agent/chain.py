@@ -38,7 +38,7 @@ class Chain:
         turn, ended_at = None, start
         for place in self._order(start):
             spec, account = self._specs[place], self._accounts[place]
-            if turn and spec.has_real_effects and any(use.writes and use.ran for use in turn.tools):
+            if turn and spec.has_real_effects and turn.wrote:
                 # Its own tools are out of our hands, so nothing could stop it from making the write again.
                 continue
             known_down = self.breaker.is_down(account)

@@ -68,7 +68,7 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 async def diagnose(bundle: Bundle, store: str | Path | None, context: dict[str, Any], timeout_s: float) -> Diagnosis:
     verify_bundle(bundle)
-    checks = bundle.guard.due(first_turn=True) if bundle.guard else ()
+    checks = bundle.guard_checks
     judges = judges_of(checks, bundle.attachments).values()
     verify_judges(judges)
     async with EnginePool() as pool:

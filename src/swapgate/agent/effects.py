@@ -71,7 +71,7 @@ class LiveEffects:
     async def perform(self, invocation: Invocation) -> Outcome:
         tool = invocation.tool
         if not tool.can_run:
-            return Outcome(f"Error: the tool {tool.name} is not available.", ok=False, ran=False)
+            return unavailable(tool)
         self.load(tool)
         return await self._runners[tool.name](invocation)
 
@@ -87,6 +87,15 @@ async def run_function(function: Callable[..., Any], invocation: Invocation) -> 
         if deadline.expired():
             return no_result(invocation.tool, f"no result within {invocation.tool.timeout_s:g} s")
         return Outcome(f"Error: {describe_error(error)}", ok=False)
+
+
+def turned_down(reason: str) -> Outcome:
+    """The call was not made, and the model is told why."""
+    return Outcome(f"Error: {reason}", ok=False, ran=False)
+
+
+def unavailable(tool: Tool) -> Outcome:
+    return turned_down(f"the tool {tool.name} is not available.")
 
 
 def no_result(tool: Tool, problem: str) -> Outcome:

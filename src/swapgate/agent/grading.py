@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
 
@@ -55,6 +55,12 @@ def verify_judges(judges: Iterable[Bundle], judged: Iterable[Bundle] = ()) -> No
                 f"The judge {judge.name!r} has a write tool or real effects, which an answer could set off. "
                 "Give `judge` a bundle that only reads."
             )
+
+
+def verify_graders(checks: Sequence[Checks], attachments: dict[str, Any], judged: Iterable[Bundle] = ()) -> None:
+    """Find the faults in the functions and judges that these checks name, opening no engine."""
+    functions_of(checks, attachments)
+    verify_judges(judges_of(checks, attachments).values(), judged)
 
 
 class _Judge:

@@ -41,7 +41,7 @@ class Guardian:
 
     @classmethod
     async def open(cls, bundle: Bundle, guard: Guard, chain: Chain, briefing: Briefing, pool: EnginePool) -> Self:
-        grader = await Grader.open(guard.due(first_turn=True), bundle.attachments, pool)
+        grader = await Grader.open(bundle.guard_checks, bundle.attachments, pool)
         return cls(bundle, guard, chain, briefing, grader)
 
     async def answer(
@@ -89,9 +89,8 @@ class Guardian:
         specs = self._bundle.engines
         if specs[place].has_real_effects:
             return None
-        wrote = any(use.writes and use.ran for use in held.tools)
         places = range(place if may_retry else place + 1, len(specs))
-        return next((other for other in places if not (wrote and specs[other].has_real_effects)), None)
+        return next((other for other in places if not (held.wrote and specs[other].has_real_effects)), None)
 
     async def _grade(
         self, turn: Turn, due: Sequence[Checks], observe: Callable[[Turn], Observed]

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import msgspec
 
-from swapgate.agent.effects import Invocation, Outcome, no_result
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Invocation, Outcome, no_result, turned_down
 from swapgate.core.errors import BadInput
 from swapgate.core.secrets import expand, hide
 from swapgate.core.spec.tool import Tool
@@ -32,7 +32,7 @@ class HttpTool:
         """One request, never repeated. The model's arguments have a place of their own, apart from the context."""
         tool, supplied = invocation.tool, invocation.supplied
         body = {"tool": tool.name, "arguments": invocation.own_args, "context": supplied.get("context", {})}
-        key = supplied.get("idempotency_key")
+        key = supplied.get(IDEMPOTENCY_KEY)
         headers = self._headers | {"Idempotency-Key": str(key)} if key else self._headers
         reply = await self._endpoint.send(_encoder.encode(body), headers)
         text, failure = _readable(reply.body), reply.failure
@@ -43,7 +43,7 @@ class HttpTool:
             problem = f"HTTP {failure.status}: {hide(text)[:_LONGEST_ERROR]}"
             return no_result(tool, problem) if failure.status >= 500 else Outcome(f"Error: {problem}", ok=False)
         if failure.kind in ("unreachable", "config"):
-            return Outcome(f"Error: {failure.message}", ok=False, ran=False)
+            return turned_down(failure.message)
         return no_result(tool, failure.message)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from swapgate.agent.briefing import Briefing, show_sources
-from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome, turned_down
 from swapgate.agent.tool_rules import fault_in_arguments, prohibited, unmet
 from swapgate.core.secrets import scrub
 from swapgate.core.spec.checks import Checks
@@ -55,13 +55,15 @@ class TurnToolbox:
         writes = tool is not None and tool.effect == "write"
         call = ToolUse(request.id, request.name, args or {}, "", False, round_number, ran=False, writes=writes)
         if tool is None:
-            outcome = _refusal(
+            outcome = turned_down(
                 f"there is no tool {request.name!r}. The tools are: {', '.join(self._by_name) or 'none'}"
             )
         elif args is None:
-            outcome = _refusal(f"the arguments must be one JSON object, and these are not: {request.arguments[:500]}")
+            outcome = turned_down(
+                f"the arguments must be one JSON object, and these are not: {request.arguments[:500]}"
+            )
         elif turn_down:
-            outcome = _refusal("the turn ended before this call was made")
+            outcome = turned_down("the turn ended before this call was made")
         else:
             outcome = self._objection(tool, call) or await self._perform(tool, call)
         result = self._briefing.clean(scrub(outcome.result))
@@ -76,14 +78,14 @@ class TurnToolbox:
         for checks in self._guard_checks:
             if broken := prohibited(checks, call, self._done, self._history, self._calls_made):
                 self.refused.append((broken[0], call))
-                return _refusal(broken[1])
+                return turned_down(broken[1])
         if tool.name != self._briefing.search_tool and (problem := fault_in_arguments(tool, call.args)):
-            return _refusal(problem)
+            return turned_down(problem)
         if any((earlier.name, earlier.args) == (call.name, call.args) for earlier in self._in_doubt):
-            return _refusal("this call may have taken effect already, and was not made again")
+            return turned_down("this call may have taken effect already, and was not made again")
         for needed in tool.requirements:
             if problem := unmet(needed, call, self._done, self._history):
-                return _refusal(problem)
+                return turned_down(problem)
         return None
 
     async def _perform(self, tool: Tool, call: ToolUse) -> Outcome:
@@ -94,11 +96,7 @@ class TurnToolbox:
                 supplied[IDEMPOTENCY_KEY] = os.urandom(16).hex()
             return await self._effects.perform(Invocation(tool, call.args, supplied, call, self._done, self._history))
         if not isinstance(query := call.args.get("query"), str):
-            return _refusal("give the words to search for as text, in `query`")
+            return turned_down("give the words to search for as text, in `query`")
         found = self._briefing.search(query, self._context)
         self.sources += found
         return Outcome(show_sources(found) or "Nothing was found. Try other words.")
-
-
-def _refusal(reason: str) -> Outcome:
-    return Outcome(f"Error: {reason}", ok=False, ran=False)

@@ -15,7 +15,7 @@ def steps_taken(turn: Turn) -> tuple[Message, ...]:
     told = {step.tool_request_id for step in turn.steps}
     steps = list(turn.steps)
     for use in turn.tools:
-        if use.writes and use.ran and use.id not in told:
+        if use.wrote and use.id not in told:
             request = ToolRequest(use.id, use.name, msgspec.json.encode(use.args).decode())
             steps += (Message("assistant", tool_requests=(request,)), use.as_message())
     return tuple(steps)
@@ -37,7 +37,7 @@ class WritesOnce:
         listed = {use.id for use in turn.tools}
         tools = (*turn.tools, *(use for use in self._writes.values() if use.ran and use.id not in listed))
         self._writes = {}
-        self._earlier += (use for use in tools if use.writes and use.ran)
+        self._earlier += (use for use in tools if use.wrote)
         turn = msgspec.structs.replace(turn, tools=tools)
         return msgspec.structs.replace(turn, steps=steps_taken(turn))
 

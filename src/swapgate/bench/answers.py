@@ -9,15 +9,16 @@ import msgspec
 
 from swapgate.core.documents import JSON_LINES_SUFFIXES, Document, Place, json_lines_in_parts
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.failure import POLICIES, Failure
+from swapgate.core.failure import POLICIES, QUOTED_CHARS, Failure
 from swapgate.core.money import Amount
 from swapgate.core.reader import Reader
 from swapgate.core.reasoning import split_reasoning
+from swapgate.core.scalars import NO_ERROR_WORDS
 from swapgate.core.secrets import scrub
 from swapgate.core.spec.fields import Name
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.tables import read_records
-from swapgate.core.trial import GRADER_ERROR, Slot, Trial
+from swapgate.core.trial import GRADER_ERROR, Slot, Trial, TrialKey
 from swapgate.core.turn import Call, Finish, ToolUse, Turn
 
 DEFAULT_BUNDLE = "answers"
@@ -28,7 +29,7 @@ _FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("rounds", "tool_calls", "tool_use"), "rounds"),
     "broken": "broken",
 }
-_NO_ERROR = ("", "false", "0", "null", "none", GRADER_ERROR)
+_NO_ERROR = (*NO_ERROR_WORDS, GRADER_ERROR)
 
 
 class ToolRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,7 +69,7 @@ class AnswersFile:
     """Every row is verified on opening. JSON Lines are then read a second time, so as not to be held in memory."""
 
     def __init__(self, path: Path, suite: Suite | None = None) -> None:
-        self.keys: set[tuple[str, str, int]] = set()
+        self.keys: set[TrialKey] = set()
         self.currencies: dict[str, str | None] = {}
         self.simulated: set[str] = set()
         self._path = path
@@ -140,7 +141,7 @@ def _as_trial(row: AnswerRow, slot: Slot, case: Case, has_tools_column: bool) ->
     answer, reasoning = split_reasoning(row.answer or "")
     failure = None
     if row.error and (said := row.error.strip().lower()) not in _NO_ERROR:
-        failure = Failure(said if said in POLICIES else "protocol", row.error[:600])
+        failure = Failure(said if said in POLICIES else "protocol", row.error[:QUOTED_CHARS])
     last = Turn(
         answer="" if failure else answer,
         finish=_FINISHES[(row.finish_reason or ("broken" if "complete" in str(row.failed) else "stop")).lower()],

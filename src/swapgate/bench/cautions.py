@@ -17,7 +17,6 @@ _REASONING_SETTING = {
     "openai-responses": "reasoning",
     "openrouter": "reasoning",
 }
-_LIMIT_SETTING = {"openai-responses": "max_output_tokens"}
 
 
 def cautions_about(bundle: Bundle) -> list[str]:
@@ -45,7 +44,7 @@ def _moving_defaults(engine: BaseEngine) -> Iterator[str]:
         return
     left = "to the provider's default, which can move."
     if engine.output_limit is None:
-        setting = _LIMIT_SETTING.get(engine.kind, "max_tokens")
+        setting = engine.only_limit_name or "max_tokens"
         yield f"{engine.label} leaves the token limit {left} Set `params.{setting}`."
     if not any(word in name for name in engine.params for word in _REASONING_PARAMS):
         setting = _REASONING_SETTING.get(engine.kind, "reasoning_effort")

@@ -14,7 +14,6 @@ from swapgate.gate.sequential import MOST_ROUNDS, most_trials
 # What a round's tool results are taken to be, since a function's cannot be known beforehand.
 TOOL_RESULT_BYTES = 2000
 _GUARD_NOTE_BYTES = 1500
-_FOUND_BY_A_SEARCH = 5
 
 
 def describe_ceiling(plan: Plan) -> str:
@@ -37,7 +36,7 @@ def describe_ceiling(plan: Plan) -> str:
     else:
         money = " and ".join(format_money(amount, currency) for currency, amount in sums.items())
         text += f" and {money}, if every turn takes all its rounds and tokens, with nothing cached or retried."
-        guards = [checks for bundle in bundles if bundle.guard for checks in bundle.guard.due(first_turn=True)]
+        guards = [checks for bundle in bundles for checks in bundle.guard_checks]
         text += " Judging costs extra." if any(checks.judge for checks in (*plan.cases, *guards)) else ""
     if plan.trials == "auto":
         first = _most_trials(plan, bundles[-1]) // MOST_ROUNDS * len(bundles)
@@ -65,7 +64,7 @@ def _dearest_trials(bundle: Bundle, tries: list[BaseEngine], cases: Sequence[Cas
     standing = sum(standing_bytes(bundle, fragment).values())
     results = TOOL_RESULT_BYTES if bundle.tools else 0
     if bundle.knowledge and bundle.knowledge.tool:
-        results += max(bundle.knowledge.preload, _FOUND_BY_A_SEARCH) * fragment
+        results += bundle.knowledge.most_found * fragment
     dearest_tool = max((tool.cost for tool in bundle.tools), default=0.0)
 
     def dearest(case: Case) -> float:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from swapgate.agent.grading import functions_of, judges_of, verify_judges
+from swapgate.agent.grading import judges_of, verify_graders
 from swapgate.bench.admission import check_card
 from swapgate.bench.answers import AnswerRow, AnswersFile
 from swapgate.bench.cautions import cautions_about, missing_keys
@@ -23,6 +23,7 @@ from swapgate.core.documents import JSON_LINES_SUFFIXES, json_lines_in_parts, re
 from swapgate.core.errors import BadInput
 from swapgate.core.programs import load_function
 from swapgate.core.reader import Reader
+from swapgate.core.spec.admission import Card
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.spec.experiment import Experiment
 from swapgate.core.spec.release import ReleasePlan, load_plan
@@ -41,7 +42,7 @@ _KEYS = {
     "measurements": MeasurementsFile.__struct_fields__,
     "emulator script": Script.__struct_fields__,
     "release plan": ReleasePlan.__struct_fields__,
-    "admission card": ("interface", "context", "data", "terms", "operations", "economics"),
+    "admission card": Card.__struct_fields__,
 }
 
 
@@ -189,8 +190,7 @@ class _Checker:
                 file.wrong_examples += wrong
                 file.warnings += warnings
         fixture_functions(suite)
-        functions_of(suite.cases, suite.attachments)
-        verify_judges(judges, bundles)
+        verify_graders(suite.cases, suite.attachments, bundles)
         if bundles:
             verify_fit(suite, suite.cases, bundles)
         if self._history and bundles:
@@ -234,7 +234,4 @@ def _verify_with_code(bundle: Bundle) -> None:
     for tool in bundle.tools:
         if tool.call:
             load_function(tool.call, bundle.attachments)
-    if bundle.guard:
-        checks = bundle.guard.due(True)
-        functions_of(checks, bundle.attachments)
-        verify_judges(judges_of(checks, bundle.attachments).values())
+    verify_graders(bundle.guard_checks, bundle.attachments)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from swapgate.agent.effects import Effects, Invocation, Outcome, as_result, run_function
+from swapgate.agent.effects import Effects, Invocation, Outcome, as_result, run_function, unavailable
 from swapgate.checks.state import holds
 from swapgate.core.programs import load_function
 from swapgate.core.spec.suite import Suite
@@ -38,7 +38,7 @@ class FixtureEffects:
         fixture = self._fixtures.get(tool.name)
         if fixture is None:
             if tool.effect == "write":
-                return Outcome(f"Error: the tool {tool.name} is not available.", ok=False, ran=False)
+                return unavailable(tool)
             return await self._live.perform(invocation)
         for recorded in fixture.by_args:
             if holds(invocation.args, recorded.args):

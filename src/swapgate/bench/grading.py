@@ -10,6 +10,7 @@ from swapgate.agent.grading import Grader
 from swapgate.checks.flags import Flagger
 from swapgate.checks.prose import strings_in
 from swapgate.core.spec.bundle import Bundle
+from swapgate.core.spec.own_engine import OWN_ENGINES
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import Slot, Trial
 from swapgate.core.turn import Turn
@@ -36,7 +37,7 @@ class TrialGrader:
         observed = observe(bundle, turns, case.questions, state)
         observed.history = case.history
         # The user's own agent keeps its prompt to itself, unless the bundle repeats it.
-        if bundle is None or (not bundle.prompt and bundle.engine.kind in ("http", "python")):
+        if bundle is None or (not bundle.prompt and isinstance(bundle.engine, OWN_ENGINES)):
             observed.prompt = None
         verdicts = await self.grader.grade(case, observed, case.safety)
         return Trial(slot, tuple(turns), tuple(verdicts), self._flagger(bundle).flags(observed), state)

@@ -10,16 +10,15 @@ import msgspec
 from swapgate.core.documents import Place
 from swapgate.core.errors import BadInput
 from swapgate.core.reader import Reader, resolved_by
+from swapgate.core.scalars import NO_ERROR_WORDS
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.spec.fields import Spec
 from swapgate.core.tables import read_records
-from swapgate.core.trial import Measurement
+from swapgate.core.trial import MAX_EXPECTED_TRIALS, Measurement
 from swapgate.gate.replay import replayed
 from swapgate.gate.sequential import most_trials
 from swapgate.gate.table import Table, by_bundle
-
-_MAX_EXPECTED = 5_000_000
 
 
 class MeasuredRow(msgspec.Struct, gc=False):
@@ -117,8 +116,8 @@ def _sequential_cases(header: MeasurementsFile, reader: Reader) -> tuple[str, ..
         raise reader.error((*place, "cases"), "a case is listed twice. Keep one.")
     if header.baseline is None or header.gate.regression == "strict":
         raise reader.error(place, "`trials: auto` needs a `baseline`, and the statistical rule. Export the run again.")
-    if most_trials(len(cases), header.gate.margin) > _MAX_EXPECTED:
-        raise reader.error(place, f"this is over the limit of {_MAX_EXPECTED:,} trials. Widen the margin.")
+    if most_trials(len(cases), header.gate.margin) > MAX_EXPECTED_TRIALS:
+        raise reader.error(place, f"this is over the limit of {MAX_EXPECTED_TRIALS:,} trials. Widen the margin.")
     return cases
 
 
@@ -128,8 +127,8 @@ def _expected(written: Any, reader: Reader) -> list[tuple[str, int]] | None:
         return None
     if isinstance(written, dict):
         grid = reader.read(_Grid, written, place)
-        if len(grid.cases) * len(grid.trials) > _MAX_EXPECTED:
-            raise reader.error(place, f"this is over the limit of {_MAX_EXPECTED:,} trials. Split the suite.")
+        if len(grid.cases) * len(grid.trials) > MAX_EXPECTED_TRIALS:
+            raise reader.error(place, f"this is over the limit of {MAX_EXPECTED_TRIALS:,} trials. Split the suite.")
         return [(case_id, trial) for case_id in map(intern, grid.cases) for trial in grid.trials]
     return [(intern(str(item.case_id)), item.trial) for item in reader.convert(list[_Expected], written, place)]
 
@@ -162,5 +161,5 @@ def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, 
 
 def _error_of(written: str | bool) -> str | None:
     if isinstance(written, str):
-        return None if written.strip().lower() in ("", "false", "0", "null", "none") else written
+        return None if written.strip().lower() in NO_ERROR_WORDS else written
     return "error"

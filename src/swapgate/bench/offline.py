@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from swapgate.bench.answers import AnswersFile
 from swapgate.bench.grading import TrialGrader
-from swapgate.bench.plans import MAX_EXPECTED_TRIALS
 from swapgate.bench.results import Results, results_of
 from swapgate.bench.running import store_suite
 from swapgate.core.errors import BadInput
@@ -21,7 +20,7 @@ from swapgate.core.secrets import SwapgateWarning
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import PROHIBITIONS, TEXT_CHECKS, TOOL_CHECKS
 from swapgate.core.spec.suite import Case, Suite
-from swapgate.core.trial import Measurement, Slot, Trial, Verdict
+from swapgate.core.trial import MAX_EXPECTED_TRIALS, Measurement, Slot, Trial, Verdict
 from swapgate.core.turn import Turn
 from swapgate.core.version import VERSION
 from swapgate.engines.pool import EnginePool

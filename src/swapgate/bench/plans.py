@@ -17,11 +17,10 @@ from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.spec.experiment import AtCommit, Experiment, Gate, Trials
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trees import Commit
-from swapgate.core.trial import Slot
+from swapgate.core.trial import MAX_EXPECTED_TRIALS, Slot
 from swapgate.gate.decision import fewest_trials, require_one_currency
 from swapgate.gate.sequential import most_trials
 
-MAX_EXPECTED_TRIALS = 5_000_000
 MAX_CONCURRENCY = 1024
 
 

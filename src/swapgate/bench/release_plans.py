@@ -1,6 +1,6 @@
 """Checking a release plan, for `check` and for the start of a release."""
 
-from swapgate.agent.grading import functions_of, judges_of, verify_judges
+from swapgate.agent.grading import verify_graders
 from swapgate.checks.apply import find_fault
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.release import ReleasePlan
@@ -11,5 +11,4 @@ def verify_plan(plan: ReleasePlan) -> None:
     for key, checks in (("checks", plan.checks), ("safety_checks", plan.safety_checks)):
         if found := find_fault(checks):
             raise BadInput(f"The plan's `{key}`, `{found[0]}`: {found[1]}")
-    functions_of([plan.checks], plan.attachments)
-    verify_judges(judges_of([plan.checks], plan.attachments).values())
+    verify_graders([plan.checks], plan.attachments)

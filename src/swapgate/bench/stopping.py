@@ -7,7 +7,7 @@ from swapgate.agent.grading import Grader
 from swapgate.core.failure import Failure, StopRule
 from swapgate.core.money import format_money
 from swapgate.core.run import Run, Stop
-from swapgate.core.trial import Measurement, Trial
+from swapgate.core.trial import Measurement, Trial, TrialKey
 
 FAULTS_IN_A_ROW: dict[StopRule, int] = {"incurable": 3, "outage": 10}
 BUDGET, MAX_TRIALS, INTERRUPTED = "budget", "max_trials", "interrupted"
@@ -19,14 +19,14 @@ class EngineHealth:
     def __init__(self, label: str) -> None:
         self._label = label
         self._has_answered = False
-        self._streak: list[tuple[tuple[str, str, int], Failure]] = []
+        self._streak: list[tuple[TrialKey, Failure]] = []
         self._fatal: Failure | None = None
 
     @property
     def is_down(self) -> bool:
         return self._fatal is not None
 
-    def note(self, key: tuple[str, str, int], failure: Failure | None) -> bool:
+    def note(self, key: TrialKey, failure: Failure | None) -> bool:
         """Take a trial's outcome, and say whether the engine answered it. To refuse one request is to answer."""
         rule = failure.stop_rule if failure else None
         if failure is None or rule is None:
@@ -54,7 +54,7 @@ class JudgeHealth:
 
     def __init__(self, grader: Grader) -> None:
         self._grader = grader
-        self._lost: list[tuple[str, str, int]] = []
+        self._lost: list[TrialKey] = []
         self._down: dict[str, Failure] = {}
 
     def note(self, trial: Trial) -> bool:

@@ -19,6 +19,8 @@ FailureKind = Literal[
     "protocol",
 ]
 StopRule = Literal["incurable", "outage"]
+# How much of another's words a failure keeps.
+QUOTED_CHARS = 600
 
 
 class Policy(NamedTuple):

@@ -4,6 +4,7 @@ import datetime
 from typing import Literal
 
 from swapgate.core.spec.experiment import Gate, Trials
+from swapgate.core.trial import TrialKey
 from swapgate.core.turn import Record
 
 RunKind = Literal["run", "compare", "grade", "regrade", "watch", "blame"]
@@ -25,7 +26,7 @@ class Stop(Record, frozen=True):
 
     cause: str
     message: str
-    lost: tuple[tuple[str, str, int], ...] = ()
+    lost: tuple[TrialKey, ...] = ()
 
 
 class Finding(Record, frozen=True):

@@ -6,6 +6,8 @@ from collections.abc import Collection
 _TRUE = "true yes y t on 1 1.0 1,0 pass passed истина да wahr vrai"
 _FALSE = "false no n f off 0 0.0 0,0 fail failed ложь нет falsch faux"
 TRUTH_WORDS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+# How a column of errors says that there was none.
+NO_ERROR_WORDS = ("", "false", "0", "null", "none")
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_DECIMAL_MARK = {

@@ -8,6 +8,10 @@ from swapgate.core.money import total
 from swapgate.core.turn import Call, Record, Turn
 
 GRADER_ERROR = "grader"
+MAX_EXPECTED_TRIALS = 5_000_000
+
+TrialKey = tuple[str, str, int]
+"""A trial within its run: the bundle, the case and the number."""
 
 
 class Verdict(Record, frozen=True):
@@ -41,7 +45,7 @@ class Slot(msgspec.Struct, frozen=True, array_like=True, gc=False):
     weight: float = 1.0
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> TrialKey:
         return self.bundle, self.case_id, self.trial
 
 
@@ -77,7 +81,7 @@ class Measurement(msgspec.Struct, frozen=True, gc=False):
         return self.passed and self.safety_passed and self.error is None
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> TrialKey:
         return self.bundle, self.case_id, self.trial
 
 

@@ -65,6 +65,11 @@ class ToolUse(Record, frozen=True):
     writes: bool = False
     cost: float = 0.0
 
+    @property
+    def wrote(self) -> bool:
+        """Whether it may have changed something."""
+        return self.writes and self.ran
+
     def as_message(self) -> Message:
         return Message("tool", self.result, tool_request_id=self.id, tool_name=self.name, is_error=not self.ok)
 
@@ -142,6 +147,10 @@ class Turn(Record, frozen=True):
     def known_cost(self) -> float:
         """The least that the turn cost."""
         return sum(call.cost or 0.0 for call in self.calls) + sum(tool.cost for tool in self.tools)
+
+    @property
+    def wrote(self) -> bool:
+        return any(use.wrote for use in self.tools)
 
     @property
     def said(self) -> tuple[str, ...]:

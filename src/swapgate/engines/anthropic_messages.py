@@ -14,7 +14,8 @@ from swapgate.core.reasoning import split_reasoning
 from swapgate.core.spec.api_engine import Anthropic
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.codec import CUT_SHORT, Codec, Completion, described, failure_of
+from swapgate.engines.codec import CUT_SHORT, Codec, Completion, described
+from swapgate.engines.faults import failure_of
 from swapgate.engines.history import NOTHING, Manners, opening_instructions
 from swapgate.engines.tool_loop import opener
 

@@ -13,7 +13,6 @@ from swapgate.core.secrets import expand, read_key
 from swapgate.core.spec.api_engine import ApiEngine
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.faults import classify
 from swapgate.engines.history import Manners
 from swapgate.engines.pool import EnginePool
 
@@ -111,8 +110,3 @@ def arguments_text(arguments: Any) -> str:
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
     return msgspec.json.encode(arguments).decode()
-
-
-def failure_of(error: Any) -> Failure:
-    """An error that came after HTTP 200."""
-    return classify(200, msgspec.json.encode({"error": error}))

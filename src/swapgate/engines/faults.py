@@ -8,10 +8,8 @@ from typing import Any
 
 import msgspec
 
-from swapgate.core.failure import Failure, FailureKind
+from swapgate.core.failure import QUOTED_CHARS, Failure, FailureKind
 from swapgate.core.secrets import hide
-
-_MESSAGE_CHARS = 600
 
 # The first that matches the error's code, type or message wins.
 _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
@@ -66,13 +64,18 @@ def classify(status: int, body: bytes) -> Failure:
     """The failure that an error reply stands for. An error inside a 200 is judged by the code that it carries."""
     error = _error_object(body)
     said = str(error.get("message") or error.get("detail") or "") or body.decode(errors="replace")
-    message = " ".join(hide(said).split())[:_MESSAGE_CHARS] or "the reply has no body"
+    message = " ".join(hide(said).split())[:QUOTED_CHARS] or "the reply has no body"
     inner = next((code for code in (error.get("code"), error.get("status")) if isinstance(code, int)), 0)
     effective = inner if status == 200 and 400 <= inner < 600 else status
     words = msgspec.json.encode(error).decode()[:4000] if error else message
     # Gemini names its wait in the body.
     delay = re.search(r'"retryDelay":"(\d{1,9}(\.\d+)?)s"', words)
     return Failure(_kind(effective, words), message, status, float(delay[1]) if delay else None)
+
+
+def failure_of(error: Any) -> Failure:
+    """An error that came after HTTP 200."""
+    return classify(200, msgspec.json.encode({"error": error}))
 
 
 def _kind(status: int, words: str) -> FailureKind:

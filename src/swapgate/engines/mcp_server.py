@@ -10,6 +10,7 @@ from aiohttp import web
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from swapgate.core.listening import listening
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import ToolUse
 from swapgate.engines.cli_rounds import MCP_SERVER
@@ -34,12 +35,8 @@ async def serving(tools: Sequence[Tool], call: CallTool) -> AsyncIterator[tuple[
     app = web.Application(client_max_size=_MAX_CALL_BYTES)
     app.router.add_post("/mcp", serve)
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/mcp", token
-    finally:
-        await runner.cleanup()
+    async with listening(runner, "127.0.0.1", 0) as origin:
+        yield f"{origin}/mcp", token
 
 
 def _server(tools: Sequence[Tool], call: CallTool) -> Server[Any]:

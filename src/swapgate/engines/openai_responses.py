@@ -9,7 +9,8 @@ from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described, failure_of
+from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described
+from swapgate.engines.faults import failure_of
 from swapgate.engines.history import Manners, sendable_name
 from swapgate.engines.tool_loop import opener
 

@@ -15,7 +15,7 @@ from swapgate.core.secrets import hide, scrub
 from swapgate.core.spec.own_engine import OwnEngine
 from swapgate.core.turn import Call, ToolRequest, ToolUse, Turn
 from swapgate.engines.contract import Request
-from swapgate.engines.faults import classify
+from swapgate.engines.faults import failure_of
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.retrying import with_retries
 
@@ -101,7 +101,7 @@ class OwnAgent:
             usage = self._usage(data)
             cost = self._amount("cost", data) if self._spec.read.cost else cost_of(usage, self._spec.price)
             if error := self._find("error", data):
-                failure = classify(200, msgspec.json.encode({"error": error}))
+                failure = failure_of(error)
             # A failed turn's calls count too: one of them may be forbidden, or a write.
             tools = self._tools(data, required=failure is None)
             if failure is None:

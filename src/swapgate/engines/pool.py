@@ -1,4 +1,4 @@
-"""Opens engines, and holds what they share: connections, rate limits and helper servers."""
+"""Opens engines, and holds what they share: connections, rate limits and local servers."""
 
 from contextlib import AsyncExitStack
 from functools import cached_property

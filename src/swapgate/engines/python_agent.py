@@ -10,7 +10,7 @@ import msgspec
 
 from swapgate.core.calling import call_function
 from swapgate.core.errors import BadInput
-from swapgate.core.failure import Failure
+from swapgate.core.failure import QUOTED_CHARS, Failure
 from swapgate.core.programs import describe_error, load_function
 from swapgate.core.secrets import read_key
 from swapgate.core.spec.own_engine import GIVEN, Python
@@ -81,7 +81,9 @@ def _as_failure(error: BaseException) -> Failure:
     said = describe_error(error)
     if isinstance(status := getattr(error, "status_code", None), int) and status >= 400:
         return classify(status, said.encode())
-    return Failure("server", f"the function raised {said[:600]}", fix="Fix the function, or what it depends on.")
+    return Failure(
+        "server", f"the function raised {said[:QUOTED_CHARS]}", fix="Fix the function, or what it depends on."
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from swapgate.core.spec.experiment import Gate
-from swapgate.core.trial import Measurement, Slot
+from swapgate.core.trial import Measurement, Slot, TrialKey
 from swapgate.gate.contest import Contest
 from swapgate.gate.decision import fewest_trials
 
@@ -19,7 +19,6 @@ _SMALLEST_ROUND = 60
 _FOLLOWED_WHEN_REJECTED = 8
 _TRIES_FOR_A_SAFETY_CASE = 3
 
-Key = tuple[str, str, int]
 # For each candidate, its pairs of each case.
 _Wanted = dict[str, dict[str, int]]
 
@@ -44,7 +43,7 @@ class Rule:
     def __init__(
         self, cases: Sequence[str], safety_cases: Collection[str], baseline: str, candidates: Sequence[str], gate: Gate
     ) -> None:
-        self.rows: dict[Key, Measurement] = {}
+        self.rows: dict[TrialKey, Measurement] = {}
         self.contests = {name: Contest(cases, gate) for name in candidates}
         # Safety cases go first, so that an unsafe candidate costs least.
         self._cases = sorted(cases, key=lambda case_id: case_id not in safety_cases)

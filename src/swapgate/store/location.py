@@ -9,6 +9,7 @@ from swapgate.core.secrets import SwapgateWarning
 
 FOLDER_NAME = ".swapgate"
 DATABASE_NAME = "store.sqlite"
+PRIVATE_NAME = "private"
 
 
 class StoreCreated(SwapgateWarning):
@@ -45,7 +46,7 @@ def prepare(folder: Path) -> None:
         if not (folder / ".gitignore").exists():
             # A folder that the user named may hold their own files too.
             is_ours = not any(folder.iterdir())
-            (folder / ".gitignore").write_text("*\n" if is_ours else f"/{DATABASE_NAME}*\n/private/\n")
+            (folder / ".gitignore").write_text("*\n" if is_ours else f"/{DATABASE_NAME}*\n/{PRIVATE_NAME}/\n")
         (folder / DATABASE_NAME).touch(mode=0o600)
     except OSError as error:
         raise BadInput(f"Cannot make a store in {folder}: {error.strerror}. Name another with --store.") from None

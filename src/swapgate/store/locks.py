@@ -7,6 +7,7 @@ from sqlalchemy import text
 
 from swapgate.core.digest import digest
 from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.location import PRIVATE_NAME
 
 
 @contextmanager
@@ -25,9 +26,9 @@ def try_lock(store: Store, name: str) -> Iterator[bool]:
         return
     from filelock import FileLock, Timeout
 
-    lock = FileLock(store.folder / "private" / "locks" / digest(name), thread_local=False)
+    lock = FileLock(store.folder / PRIVATE_NAME / "locks" / digest(name), thread_local=False)
     try:
-        (store.folder / "private").mkdir(mode=0o700, exist_ok=True)
+        (store.folder / PRIVATE_NAME).mkdir(mode=0o700, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
         yield False

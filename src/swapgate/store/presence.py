@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import text
 
 from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.location import PRIVATE_NAME
 
 # A file younger than this may be one whose process is about to lock it.
 _SETTLED_S = 60
@@ -77,4 +78,4 @@ def is_alive(store: Store, presence_id: str) -> bool:
 
 
 def _folder(store_folder: Path) -> Path:
-    return store_folder / "private" / "processes"
+    return store_folder / PRIVATE_NAME / "processes"

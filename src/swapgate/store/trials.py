@@ -9,7 +9,7 @@ from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Tab
 
 from swapgate.core.digest import digest_bytes
 from swapgate.core.run import Run
-from swapgate.core.trial import Measurement, Trial
+from swapgate.core.trial import Measurement, Trial, TrialKey
 from swapgate.store.database import Store
 from swapgate.store.runs import runs
 from swapgate.store.schema import metadata
@@ -83,14 +83,14 @@ def measurements_of(store: Store, run_id: str) -> list[Measurement]:
         return list(starmap(Measurement, map(_decode_figures, rows.all())))
 
 
-def digests_of(store: Store, run_id: str) -> dict[tuple[str, str, int], str]:
+def digests_of(store: Store, run_id: str) -> dict[TrialKey, str]:
     """Each trial's `answer_digest`, by its key."""
     query = select(*_IN_ORDER, trials.c.answer_digest).where(trials.c.run == run_id)
     with store.read() as connection:
         return {(bundle, case, trial): digest for case, bundle, trial, digest in connection.execute(query).all()}
 
 
-def near_misses_of(store: Store, run_id: str) -> set[tuple[str, str, int]]:
+def near_misses_of(store: Store, run_id: str) -> set[TrialKey]:
     query = select(*_IN_ORDER).where(trials.c.run == run_id, trials.c.near_miss)
     with store.read() as connection:
         return {(bundle, case, trial) for case, bundle, trial in connection.execute(query)}
@@ -139,7 +139,7 @@ def tally(store: Store, run_id: str) -> tuple[Counter[str], Counter[str]]:
     return done, won
 
 
-def reopen_run(store: Store, run: Run, lost: Sequence[tuple[str, str, int]]) -> None:
+def reopen_run(store: Store, run: Run, lost: Sequence[TrialKey]) -> None:
     """Clear the trials that are to be run again, in one step with the run's new record."""
     same_trial = [column == bindparam(f"lost_{column.name}") for column in _IN_ORDER]
     keys = [{"lost_bundle": bundle, "lost_case_id": case, "lost_trial": trial} for bundle, case, trial in lost]

@@ -61,7 +61,7 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
                 )
             for needed in tool.requirements:
                 self._verify_requirement(tool, needed)
-        for checks in self.guard.due(first_turn=True) if self.guard else ():
+        for checks in self.guard_checks:
             self._verify_guard(checks)
 
     def _verify_guard(self, checks: Checks) -> None:
@@ -103,6 +103,11 @@ class Bundle(Spec, frozen=True, kw_only=True, dict=True):
     @property
     def tool_names(self) -> list[str]:
         return [tool.name for tool in self.offered_tools]
+
+    @property
+    def guard_checks(self) -> tuple[Checks, ...]:
+        """All that the guard can ask of any turn."""
+        return self.guard.due(first_turn=True) if self.guard else ()
 
     @property
     def has_own_tools(self) -> bool:

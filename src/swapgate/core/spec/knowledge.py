@@ -14,6 +14,7 @@ from swapgate.core.spec.tool import Tool
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".txt")
 MAX_CORPUS_CHARS = 200_000_000
+_FOUND_BY_A_SEARCH = 5
 
 
 def _corpus(value: Any, reader: Reader, place: Place) -> str:
@@ -60,6 +61,11 @@ class Knowledge(Spec, frozen=True):
     def __post_init__(self) -> None:
         if not self.search_tools and not self.preload:
             raise ValueError("with `preload: 0` and no `tool`, the model never sees the documents. Set one of them.")
+
+    @property
+    def most_found(self) -> int:
+        """How many fragments one call of the search tool can give."""
+        return max(self.preload, _FOUND_BY_A_SEARCH)
 
     @property
     def search_tools(self) -> tuple[Tool, ...]:
