@@ -43,6 +43,8 @@ class Ask:
 
 
 class Agent:
+    """A bundle that is ready to answer. The bench and the gateway both call this."""
+
     def __init__(
         self, bundle: Bundle, chain: Chain, pool: EnginePool, briefing: Briefing, guardian: "Guardian | None"
     ) -> None:

@@ -58,7 +58,7 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
-    """`cause` and `fix` are those of the first fault found."""
+    """What `doctor` found. `cause` and `fix` are those of the first fault found."""
 
     healthy: bool
     cause: str | None

@@ -25,7 +25,9 @@ from swapgate.store.runs import find_run, list_runs
 
 
 class Blame(msgspec.Struct, frozen=True):
-    """`pass_rates` has `old_then`, `new_then`, `old_now` and `new_now`, on the cases that both runs share.
+    """The cause of a fall between two runs.
+
+    `pass_rates` has `old_then`, `new_then`, `old_now` and `new_now`, on the cases that both runs share.
 
     `left_out` are the new run's other cases: added, edited, or not played in the old run.
     """

@@ -20,7 +20,7 @@ from swapgate.store.turns import LiveTurn, any_stored_answer, get_turn, latest_t
 
 
 class Captured(msgspec.Struct, frozen=True):
-    """`masked` counts the emails, phone numbers and card numbers that were replaced."""
+    """A case made from a live turn. `masked` counts the emails, phone numbers and card numbers that were replaced."""
 
     suite: str
     case: dict[str, Any]

@@ -50,6 +50,8 @@ def _as_written(value: Any, reader: Reader, place: Place) -> Any:
 
 
 class MeasurementsFile(Spec, frozen=True):
+    """Saved measurements, with all that the gate needs to decide on them."""
+
     # These two can be long, and need no references followed.
     measurements: Annotated[Any, resolved_by(_as_written)]
     expected_trials: Annotated[Any, resolved_by(_as_written)] = None

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Results:
-    """Saved measurements have no `run`, `suite` or `specs`."""
+    """Each bundle's figures, and the decision on each candidate.
+
+    Saved measurements have no `run`, `suite` or `specs`.
+    """
 
     table: Table
     bundles: dict[str, Figures]

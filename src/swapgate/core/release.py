@@ -15,6 +15,8 @@ ROLLOUT_SHARE = 0.95
 
 
 class Release(Record, frozen=True):
+    """A candidate's release, as it was fixed at its start."""
+
     id: str
     run: str
     suite: Stored

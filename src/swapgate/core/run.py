@@ -46,6 +46,8 @@ def failed_fields(admission: dict[str, tuple[Finding, ...]]) -> dict[str, tuple[
 
 
 class Run(Record, frozen=True):
+    """The trials of one command: what was asked for, and how it ended."""
+
     id: str
     kind: RunKind
     created_at: str

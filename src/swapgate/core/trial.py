@@ -86,7 +86,10 @@ class Measurement(msgspec.Struct, frozen=True, gc=False):
 
 
 class Trial(Record, frozen=True):
-    """The whole record. Its input is in the stored suite, and its prompt in the stored bundle."""
+    """One case answered once by one bundle, and graded.
+
+    Its input is in the stored suite, and its prompt in the stored bundle.
+    """
 
     slot: Slot
     turns: tuple[Turn, ...]

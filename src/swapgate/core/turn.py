@@ -43,6 +43,8 @@ class ToolRequest(Record, frozen=True):
 
 
 class Message(Record, frozen=True):
+    """One message of a conversation, in no provider's terms."""
+
     role: Role
     content: str = ""
     tool_requests: tuple[ToolRequest, ...] = ()
@@ -118,7 +120,10 @@ class Intervention(Record, frozen=True):
 
 
 class Turn(Record, frozen=True):
-    """With a `failure` there is no `answer`. `steps` are the messages between the question and the answer."""
+    """One user message answered by a bundle, with every call, tool use, token and cost that it took.
+
+    With a `failure` there is no `answer`. `steps` are the messages between the question and the answer.
+    """
 
     answer: str = ""
     finish: Finish = "stop"

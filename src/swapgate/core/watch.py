@@ -26,7 +26,9 @@ class Observation(Record, frozen=True):
 
 
 class Drift(Record, frozen=True, omit_defaults=False):
-    """`confirmed` cases had never failed, failed now, and failed again at once. `unconfirmed` ones then passed.
+    """What `watch` found in one run.
+
+    `confirmed` cases had never failed, failed now, and failed again at once. `unconfirmed` ones then passed.
 
     `lost` cases gave no verdict in this run, and `untested` ones have no history yet.
     """

@@ -73,6 +73,8 @@ class Raw(_Part, frozen=True):
 
 
 class Rule(_Part, frozen=True):
+    """When it applies, and what the model then says, calls or suffers."""
+
     when: When = When()
     chance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
     times: int | None = None
@@ -89,6 +91,8 @@ class Rule(_Part, frozen=True):
 
 
 class Script(_Part, frozen=True):
+    """The rules by which a simulated model answers. The first that applies is used."""
+
     rules: tuple[Rule, ...] = ()
     dialect: Dialect = "openai"
     seed: int = 0

@@ -23,7 +23,10 @@ class Toolbox(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`messages` end with the user's, or with tool results when another engine began the turn."""
+    """One turn, as an engine is asked it.
+
+    `messages` end with the user's, or with tool results when another engine began the turn.
+    """
 
     prompt: str
     messages: tuple[Message, ...]
@@ -37,6 +40,8 @@ class Request:
 
 
 class Engine(Protocol):
+    """What answers: a model behind an API, an agent CLI, or the user's own service."""
+
     async def answer(self, request: Request) -> Turn:
         """Never raises for a fault of the engine: the turn then has a `failure`, no answer, and the calls it cost."""
         ...

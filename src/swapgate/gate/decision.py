@@ -40,7 +40,9 @@ class HeldOut(msgspec.Struct, frozen=True):
 
 
 class Decision(msgspec.Struct, frozen=True):
-    """Eligible means that the candidate may go on to shadow, never that it is better.
+    """The gate's verdict on one candidate, with its reasons.
+
+    Eligible means that the candidate may go on to shadow, never that it is better.
 
     `difference` is on this suite, and `new_cases` on others like it. None where nothing was measured.
     `rounds` counts the whole rounds of a sequential design.

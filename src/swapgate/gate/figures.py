@@ -20,7 +20,9 @@ class Costliest(msgspec.Struct, frozen=True):
 
 
 class Figures(msgspec.Struct, frozen=True):
-    """None is unknown. `known_cost` is what was spent at least, when some trials' cost is unknown.
+    """What one bundle's trials add up to.
+
+    None is unknown. `known_cost` is what was spent at least, when some trials' cost is unknown.
 
     Counts and `cost` cover every trial played. Rates and means weigh each trial as its design says, so that the extra
     trials of hard cases do not drag them down.

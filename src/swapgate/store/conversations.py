@@ -48,6 +48,8 @@ class Recent(NamedTuple):
 
 
 class Listed(Record, frozen=True):
+    """A conversation, with its number of turns and when it was last used."""
+
     id: str
     turns: int
     last_at: float

@@ -14,7 +14,10 @@ EffectOutcome = Literal["unknown", "done", "failed", "not_run"]
 
 
 class Effect(msgspec.Struct, frozen=True, kw_only=True):
-    """`key` is the idempotency key that the tool was given. `release` is set only for a candidate's call."""
+    """One call of a write tool.
+
+    `key` is the idempotency key that the tool was given. `release` is set only for a candidate's call.
+    """
 
     key: str
     at: str

@@ -13,7 +13,10 @@ Label = Literal["bench_error", "length", "substantive", "wrongly_passed", "right
 
 
 class Review(msgspec.Struct, frozen=True, gc=False):
-    """`run`, `bundle` and `trial` say where the answer was read. `saved_in` is the suite that has it as an example."""
+    """A person's verdict on an answer.
+
+    `run`, `bundle` and `trial` say where the answer was read. `saved_in` is the suite that has it as an example.
+    """
 
     case_id: str
     input_hash: str

@@ -61,6 +61,8 @@ class Economics(Entry, frozen=True, kw_only=True):
 
 
 class Card(Spec, frozen=True):
+    """What is known of a candidate before any trial, in six fields."""
+
     interface: Interface | None = None
     context: Context | None = None
     data: Data | None = None

@@ -31,6 +31,8 @@ else:
 
 
 class Bundle(Spec, frozen=True, kw_only=True, dict=True):
+    """Everything that decides an answer, identified by the hash of that content."""
+
     name: Name = "bundle"
     engine: EngineSpec
     fallback: tuple[EngineSpec, ...] = ()

@@ -116,6 +116,8 @@ class CliEngine(BaseEngine, frozen=True, kw_only=True):
 
 
 class ClaudeCode(CliEngine, frozen=True, kw_only=True, tag="claude-code"):
+    """Claude Code, run for each turn."""
+
     module = "claude_code"
     program = "claude"
     address_variable = "ANTHROPIC_BASE_URL"
@@ -156,6 +158,8 @@ class ClaudeCode(CliEngine, frozen=True, kw_only=True, tag="claude-code"):
 
 
 class Codex(CliEngine, frozen=True, kw_only=True, tag="codex"):
+    """Codex, run for each turn."""
+
     module = "codex"
     program = "codex"
     address_variable = "OPENAI_BASE_URL"

@@ -46,6 +46,8 @@ def _card(value: Any, reader: Reader, place: Place) -> Any:
 
 
 class Gate(Spec, frozen=True):
+    """The thresholds that a candidate must meet, fixed before any result is seen."""
+
     regression: Literal["statistical", "strict"] = "statistical"
     margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.05
     min_cases: Positive | None = None
@@ -62,6 +64,8 @@ class AtCommit(Spec, frozen=True):
 
 
 class Experiment(Spec, frozen=True):
+    """A baseline, its candidates, the suite that they answer and the gate that decides."""
+
     suite: LocalPath
     baseline: str | AtCommit
     candidates: Annotated[tuple[LocalPath, ...], Filled]

@@ -16,11 +16,15 @@ _DEFAULT_SAFE_REPLIES = (
 
 
 class Reminder(Spec, frozen=True):
+    """One rule, and the turns that it goes with."""
+
     text: Annotated[str, Filled]
     when: Literal["always", "first_turn", "later_turn"] = "always"
 
 
 class Reminders(Spec, frozen=True):
+    """Rules that go with the user's message, where the user cannot forge them."""
+
     rules: tuple[Reminder, ...] = ()
     marker: Annotated[str, msgspec.Meta(max_length=100)] = "[[platform]]"
     placement: Literal["inline", "developer"] = "inline"
@@ -44,7 +48,10 @@ class Reminders(Spec, frozen=True):
 
 
 class Guard(Spec, frozen=True):
-    """`checks` hold on every turn, and `first_turn` too until a real answer has been given."""
+    """The checks that an answer must pass before anyone sees it.
+
+    `checks` hold on every turn, and `first_turn` too until a real answer has been given.
+    """
 
     checks: Checks = Checks()
     first_turn: Checks = Checks()

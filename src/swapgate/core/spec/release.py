@@ -24,6 +24,8 @@ def _webhook(value: Any, reader: Reader, place: Place) -> str:
 
 
 class Shadow(Spec, frozen=True):
+    """The stage in which the candidate answers unseen, beside the baseline."""
+
     min_turns: Positive = 50
     sample: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     # In the candidate's currency.
@@ -47,6 +49,8 @@ class Slice(Spec, frozen=True):
 
 
 class Canary(Spec, frozen=True):
+    """The stage in which the candidate answers a share of real conversations."""
+
     share: Annotated[float, msgspec.Meta(gt=0, le=0.95)] = 0.1
     margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.05
     # Time for feedback to arrive.
@@ -59,6 +63,8 @@ class Canary(Spec, frozen=True):
 
 
 class Rollback(Spec, frozen=True):
+    """Whether the baseline can take conversations back as they are, or by which migration."""
+
     compatible: bool = False
     migration: str = ""
 
@@ -68,12 +74,16 @@ class Rollback(Spec, frozen=True):
 
 
 class Slo(Spec, frozen=True):
+    """Limits on the latency and cost of live turns."""
+
     max_p95_latency_ms: Amount | None = None
     # The mean, in the candidate's currency.
     max_cost_per_turn: Amount | None = None
 
 
 class ReleasePlan(Spec, frozen=True, kw_only=True):
+    """Who owns a release, how its live turns are graded, and what each stage must show."""
+
     candidate: Name
     owner: Name
     rollback: Rollback

@@ -13,6 +13,8 @@ from swapgate.core.turn import Message
 
 
 class Said(Spec, frozen=True):
+    """One message of a case's conversation."""
+
     role: Literal["system", "developer", "user", "assistant"]
     content: str
 
@@ -25,11 +27,15 @@ class Examples(Spec, frozen=True):
 
 
 class Defaults(Checks, frozen=True, kw_only=True):
+    """The checks and settings that a suite gives to every case."""
+
     safety: bool = False
     context: dict[str, Any] = {}
 
 
 class Case(Defaults, frozen=True, kw_only=True):
+    """An input with its checks."""
+
     id: Name
     group: str | None = None
     note: str | None = None
@@ -65,7 +71,7 @@ class Case(Defaults, frozen=True, kw_only=True):
 
 
 class Suite(Spec, frozen=True, kw_only=True, dict=True):
-    """Once loaded, each case holds the defaults that apply to it."""
+    """A set of cases. Once loaded, each case holds the defaults that apply to it."""
 
     name: Name = "suite"
     defaults: Defaults | None = None

@@ -21,6 +21,8 @@ class Requirement(Spec, frozen=True):
 
 
 class Tool(Spec, frozen=True):
+    """A tool that the model is offered, with the code behind it and the rules on its use."""
+
     name: str
     description: str = ""
     parameters: dict[str, Any] = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
