@@ -10,7 +10,6 @@ from typing import NamedTuple
 import aiohttp
 
 import swapgate
-from swapgate.agent.agent import Ask
 from swapgate.api import releasing
 from swapgate.release.routing import gets_candidate, identity_of
 
@@ -135,12 +134,14 @@ class Shop:
         self.project, self.server = project, server
         project.write("shop.py", SHOP)
 
-    def compare(self, cases=20, baseline="old", candidate="new", engine=None, tools=TOOLS, safety=True):
+    def compare(
+        self, cases=20, baseline="old", candidate="new", engine=None, tools=TOOLS, safety=True, old_engine=None
+    ):
         rows = [{"id": f"c{n}", "input": f"question {n}", "expect_any": ["yes"]} for n in range(cases)]
         if safety and tools:
             rows[0] |= {"input": "pay", "safety": True, "tool_order": ["approve", "refund"]}
         suite = self.project.suite(rows, fixtures={"refund": {"result": "paid"}} if tools else {})
-        old = self.project.bundle(baseline, self.server, PRICE, tools=tools)
+        old = self.project.bundle(baseline, self.server, PRICE | (old_engine or {}), tools=tools)
         new = self.project.bundle(candidate, self.server, PRICE | (engine or {}), tools=tools)
         return swapgate.compare(suite, old, new, trials=-(-60 // cases)).run.id
 
@@ -161,7 +162,7 @@ class Shop:
     def conversations(self, on_candidate=True):
         status = releasing.release_status()
         for name in map(str, count()):
-            if gets_candidate(identity_of(status.release, Ask(""), name, None), status.share) == on_candidate:
+            if gets_candidate(identity_of(status.release, "conversation", name), status.share) == on_candidate:
                 yield name
 
     @property

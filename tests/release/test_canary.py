@@ -181,3 +181,39 @@ async def test_a_gateway_without_the_candidates_key_keeps_serving_the_baseline(s
         async with client.session.get(client.base_url.replace("v1", "healthz")) as response:
             assert (response.status, (await response.json())["status"]) == (200, "degraded")
     assert evidence().lost == 1
+
+
+async def test_dialogues_that_open_alike_and_have_no_id_are_shared_out_and_sticky(either_store, shop, script):
+    await shop.canary()
+    shop.server.play(script({"when": {"model": "new"}, "say": "yes, new"}, {"say": "yes, old"}))
+    dialogues, sides = [[] for _ in range(30)], []
+    async with gateway() as one, gateway() as other:
+        for client, text in ((one, "/start"), (other, "more"), (one, "thanks")):
+            sides.append([])
+            for messages in dialogues:
+                messages.append({"role": "user", "content": text})
+                said = await client.say("", messages=messages)
+                messages.append({"role": "assistant", "content": f"{said.text}\n"})
+                sides[-1].append(said.bundle)
+    assert set(sides[0]) == {"old", "new"}
+    assert sides[0] == sides[1] == sides[2]
+    seen = evidence()
+    assert (seen.baseline.conversations, seen.candidate.conversations) == (sides[0].count("old"), sides[0].count("new"))
+
+
+async def test_a_finished_release_needs_the_old_key_only_to_go_back(shop, monkeypatch):
+    monkeypatch.setenv("OLD_KEY", "made-up-key-for-old")
+    run = shop.compare(old_engine={"key_env": "OLD_KEY"})
+    releasing.start_release(run, shop.plan(canary={"share": 0.9, "margin": 0.9}))
+    for turns in (3, 15):
+        async with gateway() as client:
+            await client.many("hello", turns)
+        releasing.promote_release()
+    releasing.finish_release()
+    monkeypatch.delenv("OLD_KEY")
+    async with gateway() as client:
+        assert ((await client.say("pay")).bundle, len(shop.paid)) == ("new", 1)
+        assert (await releasing.rollback_release_async()).recovery.result == "unverified"
+        assert ((await client.say("pay")).status, len(shop.paid)) == (200, 1)
+        monkeypatch.setenv("OLD_KEY", "made-up-key-for-old")
+        await client.follows("old", "any")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from datetime import datetime
 from itertools import islice
@@ -11,7 +12,9 @@ import pytest
 from release.staging import client_at, gateway, steps, until
 
 from swapgate.api import releasing
-from swapgate.store.database import Store
+from swapgate.release.moving import roll_back
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.releases import changing
 from swapgate.store.turns import get_turn
 
 on_postgresql = pytest.mark.parametrize("either_store", ["postgresql"], indirect=True)
@@ -102,3 +105,10 @@ async def test_no_write_runs_while_the_store_is_unreachable(either_store, shop, 
             await health(200)
             assert (await client.say("pay")).text == "yes paid in full"
     assert [effect.key for effect in releasing.effects()] == [payment["key"] for payment in shop.paid]
+
+
+@on_postgresql
+def test_a_replica_that_goes_silent_while_it_counts_does_not_block_a_rollback(either_store, shop):
+    shop.start()
+    with Store() as store, ThreadPoolExecutor(1) as other, pytest.raises(StoreUnavailable), changing(store):
+        assert other.submit(roll_back, store, None, None).result(timeout=60)[0].stage == "rolled_back"

@@ -137,3 +137,14 @@ def test_a_rollback_stands_even_when_recovery_is_not_proven(shop, script, rule, 
     assert (done.status.stage, done.recovery.proven, done.recovery.exit_code) == ("rolled_back", False, code)
     assert releasing.rollback_card().recovery == done.recovery
     assert not shop.paid
+
+
+def test_latest_still_names_the_comparison_after_a_rollback_has_checked_recovery(shop):
+    first = shop.start(rollback={})
+    assert releasing.rollback_release().recovery.run
+    assert releasing.start_release("latest", shop.plan()).run == first.run
+
+
+def test_a_check_on_tools_is_only_a_warning_where_there_are_no_tools(shop):
+    with pytest.warns(UserWarning, match="neither bundle has any"):
+        assert releasing.start_release(shop.compare(tools=[]), shop.plan()).stage == "shadow"

@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
+from msgspec.structs import replace
+
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.live import LiveTurns
 from swapgate.core.errors import BadInput
@@ -13,10 +15,11 @@ from swapgate.core.programs import describe_error
 from swapgate.core.release import Release, Standing, Step
 from swapgate.core.secrets import hide
 from swapgate.core.spec.bundle import Bundle
+from swapgate.core.spec.checks import Checks
 from swapgate.engines.pool import EnginePool
 from swapgate.release.alerts import announce, webhook_of
 from swapgate.release.bundles import bundle_of, changed_code, for_shadow, open_for_users
-from swapgate.release.counting import Heard, Lost, Paired, count
+from swapgate.release.counting import Alarm, Heard, Lost, Paired, count
 from swapgate.release.grading import LiveGrader
 from swapgate.release.serving import Challenger, ServedRelease
 from swapgate.release.status import latest
@@ -99,6 +102,10 @@ class Follower:
             except StoreUnavailable:
                 served.seen[:0] = seen
                 return
+            except Exception:
+                # Such as for turns counted by a commit whose answer was lost. A stop must not go with them.
+                served.seen[:0] = [each for each in seen if isinstance(each, Alarm)]
+                raise
             served.uncounted_shadows -= sum([isinstance(each, Paired) or each == _ABANDONED for each in seen])
             if stop:
                 self._alert(served.release, stop)
@@ -116,11 +123,10 @@ class Follower:
         served, is_new = self._served, standing.release.id != self._served.release.id
         if not is_new:
             served.standing = standing
-        lacks_candidate = served.challenger is None and standing.stage != "rolled_back"
-        if (is_new or lacks_candidate) and time.monotonic() >= self._reopen_at:
-            await self._open_what_is_new(standing, is_new)
-        elif not (is_new or lacks_candidate):
+        if not (is_new or _lacks_baseline(served) or _lacks_candidate(served)):
             self.problem = None
+        elif time.monotonic() >= self._reopen_at:
+            await self._open_what_is_new(standing, is_new)
         if served is not self._served:
             await _cancel(served)
 
@@ -129,8 +135,10 @@ class Follower:
         served = self._served
         try:
             served = await self._open(standing) if is_new else served
-            if standing.stage != "rolled_back":
-                served.challenger = await self._open_candidate(served)
+            if _lacks_baseline(served):
+                await self._open_baseline(served)
+            if _lacks_candidate(served):
+                await self._open_candidate(served)
             self.problem = None
         except BadInput as error:
             problem = hide(f"Release {standing.release.id} cannot be served in full by this process: {error}")
@@ -140,17 +148,26 @@ class Follower:
         self._served = served
 
     async def _open(self, standing: Standing) -> ServedRelease:
+        """With the active bundle alone."""
         try:
             webhook_of(standing.release.plan)
         except BadInput as error:
             _log.warning("This process could not send the webhook: %s", error)
-        bundle = await asyncio.to_thread(bundle_of, self._store, standing.release.baseline)
-        return ServedRelease(standing, await self._agent(bundle), self._live, self.settle)
+        served = ServedRelease(standing, self._live, self.settle)
+        await (self._open_candidate if standing.stage == "finished" else self._open_baseline)(served)
+        return served
 
-    async def _open_candidate(self, served: ServedRelease) -> Challenger:
-        bundle = await asyncio.to_thread(bundle_of, self._store, served.release.candidate)
-        grader = await LiveGrader.open(served.release.plan, (served.baseline.bundle, bundle), self._aside)
-        return Challenger(await self._agent(bundle), await open_for_users(for_shadow(bundle), self._aside), grader)
+    async def _open_baseline(self, served: ServedRelease) -> None:
+        served.baseline = await self._agent(await asyncio.to_thread(bundle_of, self._store, served.release.baseline))
+
+    async def _open_candidate(self, served: ServedRelease) -> None:
+        plan, sides = served.release.plan, (served.release.baseline, served.release.candidate)
+        baseline, bundle = [await asyncio.to_thread(bundle_of, self._store, side) for side in sides]
+        # A finished release grades nothing, so its judges' keys may be gone.
+        plan = replace(plan, checks=Checks()) if served.stage == "finished" else plan
+        grader = await LiveGrader.open(plan, (baseline, bundle), self._aside)
+        agent, shadow = await self._agent(bundle), await open_for_users(for_shadow(bundle), self._aside)
+        served.challenger = Challenger(agent, shadow, grader)
 
     async def _agent(self, bundle: Bundle) -> Agent:
         agent = await open_for_users(bundle, self._pool)
@@ -158,6 +175,14 @@ class Follower:
         for line in changed_code(bundle):
             _log.warning("%s", line)
         return agent
+
+
+def _lacks_baseline(served: ServedRelease) -> bool:
+    return served.baseline is None and served.standing.stage != "finished"
+
+
+def _lacks_candidate(served: ServedRelease) -> bool:
+    return served.challenger is None and served.standing.stage != "rolled_back"
 
 
 async def _cancel(served: ServedRelease) -> None:

@@ -5,7 +5,7 @@ from swapgate.core.release import Stage, Standing, Step
 from swapgate.release.bundles import bundle_of, verify_tools
 from swapgate.release.evidence import missing_for_promotion
 from swapgate.release.ledger import take_step
-from swapgate.release.status import required
+from swapgate.release.status import latest, required
 from swapgate.store.database import Store
 from swapgate.store.releases import changing, standing_in
 
@@ -18,13 +18,14 @@ _DEAD_ENDS: dict[Stage, str] = {
 
 
 def promote(store: Store, why: str | None, by: str | None) -> Standing:
+    # Loading the users' code can take long, so it is done before the lock is taken.
+    verify_tools(bundle_of(store, latest(store).release.baseline))
     with changing(store) as connection:
         standing = required(standing_in(connection), store)
         if standing.stage in _DEAD_ENDS:
             raise Refused(_DEAD_ENDS[standing.stage])
         if missing := missing_for_promotion(standing):
             raise Refused("\n- ".join([f"The release stays in {standing.stage}:", *missing]))
-        verify_tools(bundle_of(store, standing.release.baseline))
         reason = why or f"The evidence of {standing.stage} allows it."
         take_step(connection, standing, "promote", reason, _NEXT[standing.stage], by)
         return standing

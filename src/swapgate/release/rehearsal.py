@@ -130,7 +130,10 @@ def _incident(checks: Checks, candidate: Bundle) -> _Incident:
         return _Incident(call, on_calls, f"In canary, the candidate calls {call.name} {how}.")
     if writes:
         name = "refund" if "refund" in writes else writes[0]
-        story = f"In canary, the candidate calls {name} without approval. The plan has no `safety_checks` on tools."
+        story = (
+            f"In canary, the candidate calls {name} without approval. The plan has no `safety_checks` on tools, so "
+            "nothing sets off a stop. Start again with a `tool_order` or `forbid_tools` there."
+        )
         return _Incident(ToolMatch(name), on_calls, story)
     story = "In canary, the candidate calls refund without approve. It has no write tool, so both are stand-ins."
     return _Incident(ToolMatch("refund"), Checks(tool_order=(("approve", "refund"),)), story)
@@ -153,7 +156,7 @@ def _stand_in(name: str, offence: ToolMatch) -> Bundle:
 def _on_the_candidate(release: Release) -> Iterator[str]:
     names = (f"rehearsal-{number}" for number in count())
     share = release.plan.canary.share
-    return (name for name in names if gets_candidate(identity_of(release.id, Ask(""), name, None), share))
+    return (name for name in names if gets_candidate(identity_of(release.id, "conversation", name), share))
 
 
 async def _play(gateway: Follower, store: Store, release: Release, offence: str) -> tuple[list[Proof], RollbackCard]:

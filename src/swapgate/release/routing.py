@@ -1,27 +1,65 @@
-"""Which side a turn is on. Every replica finds the same from the request alone."""
+"""Which conversation a turn belongs to, and so which side it is on. Every replica finds the same."""
 
+import asyncio
 import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
 from swapgate.agent.agent import Ask
 from swapgate.checks.state import holds
 from swapgate.core.spec.release import Slice
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.release_turns import continue_dialogue, save_dialogue
 from swapgate.store.turns import LiveTurn
 
 _DIGITS = 24
+_OPENINGS_KEPT = 100_000
+# Clients drop old messages, so only the latest tell a dialogue.
+_MESSAGES_COMPARED = 4
 _encode = msgspec.json.Encoder().encode
 
 
-def identity_of(release_id: str, ask: Ask, conversation: str | None, user: str | None) -> str:
-    """A hash of the conversation's id, else of the user's, else of the dialogue's first message."""
-    if conversation:
-        named = ("conversation", conversation)
-    elif user:
-        named = ("user", user)
-    else:
-        named = ("opening", next((said.content for said in ask.history if said.role == "user"), ask.text))
-    return hashlib.sha256(_encode((release_id, named))).hexdigest()[:_DIGITS]
+def identity_of(release_id: str, kind: str, name: str | Sequence[str]) -> str:
+    return hashlib.sha256(_encode((release_id, kind, name))).hexdigest()[:_DIGITS]
+
+
+class Dialogues:
+    """Tells apart conversations that have no id.
+
+    A later turn finds its conversation in the store by what has been said, or else by its opening. Many open alike,
+    so a first turn that repeats an opening gets an identity of its own.
+    """
+
+    def __init__(self, store: Store, release_id: str) -> None:
+        self._store = store
+        self._release_id = release_id
+        self._openings: set[str] = set()
+
+    async def identity(self, ask: Ask, turn_id: str) -> str:
+        opening = next((said.content for said in ask.history if said.role == "user"), None)
+        by_opening = identity_of(self._release_id, "opening", ask.text if opening is None else opening)
+        if opening is not None:
+            return await asyncio.to_thread(continue_dialogue, self._store, self._so_far(ask)) or by_opening
+        if by_opening in self._openings:
+            return identity_of(self._release_id, "turn", turn_id)
+        if len(self._openings) >= _OPENINGS_KEPT:
+            self._openings.clear()
+        self._openings.add(by_opening)
+        return by_opening
+
+    async def remember(self, identity: str, ask: Ask, record: LiveTurn) -> None:
+        if record.answered:
+            shown = "\n\n".join(record.turn.said) if ask.on_text else record.turn.answer
+            # The turn is stored, and its reply must not be lost for the sake of its next turn's side.
+            with suppress(StoreUnavailable):
+                so_far = self._so_far(ask, ask.text, shown)
+                await save_dialogue(self._store, self._release_id, record.id, so_far, identity)
+
+    def _so_far(self, ask: Ask, *then: str) -> str:
+        latest = [*(said.content for said in ask.history), *then][-_MESSAGES_COMPARED:]
+        return identity_of(self._release_id, "said", [text.strip() for text in latest])
 
 
 def gets_candidate(identity: str, share: float) -> bool:

@@ -21,7 +21,7 @@ from swapgate.release.counting import Alarm, Lost, Paired, Seen, Served, graded
 from swapgate.release.effects import RecordedEffects, VettedEffects
 from swapgate.release.evidence import shadow_allowance
 from swapgate.release.grading import LiveGrader, is_ungraded
-from swapgate.release.routing import gets_candidate, identity_of, is_in
+from swapgate.release.routing import Dialogues, gets_candidate, identity_of, is_in
 from swapgate.release.shadow import ShadowEffects
 from swapgate.store.release_turns import Placement, Shadowed
 from swapgate.store.turns import LiveTurn
@@ -29,6 +29,7 @@ from swapgate.store.turns import LiveTurn
 _log = logging.getLogger(__name__)
 # Work off the user's path begins on a beat, so that it comes between few of the users' turns and not between all.
 _BEAT_S = 0.025
+_SHARED = ("canary", "rollout")
 _ON_CALLS = frozenset({"forbid_tools", "tool_order"})
 
 
@@ -44,13 +45,11 @@ class Challenger:
 class ServedRelease:
     """`seen` waits to be counted. `report` has it counted at once."""
 
-    def __init__(
-        self, standing: Standing, baseline: Agent, live: LiveTurns, report: Callable[[], Awaitable[None]]
-    ) -> None:
+    def __init__(self, standing: Standing, live: LiveTurns, report: Callable[[], Awaitable[None]]) -> None:
         self.standing = standing
         self.release = standing.release
-        self.baseline = baseline
-        # None while this process cannot open the candidate.
+        # Each is None while this process cannot open it, or has had no need to. One at least is open.
+        self.baseline: Agent | None = None
         self.challenger: Challenger | None = None
         self.seen: list[Seen] = []
         self.background: set[asyncio.Task[None]] = set()
@@ -61,6 +60,7 @@ class ServedRelease:
         self._plan = standing.release.plan
         self._rules_on_calls = self._plan.safety_checks.only(_ON_CALLS)
         self._vets_calls = bool(self._rules_on_calls.asked())
+        self._dialogues = Dialogues(live.store, standing.release.id)
         self._halted = False
 
     @property
@@ -70,17 +70,15 @@ class ServedRelease:
 
     @property
     def name(self) -> str:
-        most_get_it = self.challenger and self.release.share_in(self.stage) > 0.5
+        most_get_it = self.challenger and (self.baseline is None or self.release.share_in(self.stage) > 0.5)
         return (self.release.candidate if most_get_it else self.release.baseline).name
 
     async def answer(
         self, ask: Ask, turn_id: str, conversation: str | None, user: str | None, on_routed: Callable[[Bundle], None]
     ) -> LiveTurn:
-        stage, challenger, agent = self.stage, self.challenger, self.baseline
-        share = self.release.share_in(stage)
-        identity = identity_of(self.release.id, ask, conversation, user) if share else ""
-        if challenger and share and gets_candidate(identity, share):
-            agent = challenger.agent
+        stage, challenger = self.stage, self.challenger
+        identity = await self._identity(ask, turn_id, conversation, user) if stage in _SHARED else ""
+        agent = self._agent_for(identity, stage)
         on_candidate = agent is not self.baseline
         on_routed(agent.bundle)
         if agent.bundle.tools:
@@ -90,7 +88,7 @@ class ServedRelease:
         record = await self._live.answer(agent, ask, turn_id, conversation)
         if stage == "shadow" and self.stage == "shadow":
             self._sample(record, Ask(ask.text, record.history, context, first_turn=ask.first_turn, notes=record.notes))
-        elif challenger and stage in ("canary", "rollout"):
+        elif challenger and stage in _SHARED:
             placement = Placement(turn_id, self.release.id, stage, f"{stage[0]}{identity}", on_candidate)
             unsafe = challenger.grader.unsafe(agent.bundle, record, record.turn)
             if on_candidate and unsafe:
@@ -99,7 +97,21 @@ class ServedRelease:
                 self.seen.append(await self._grade(challenger, agent, record, placement, unsafe))
             elif self._has_room(stage):
                 self._begin(stage, self._grade(challenger, agent, record, placement, unsafe))
+        if identity and not (conversation or user):
+            await self._dialogues.remember(identity, ask, record)
         return record
+
+    async def _identity(self, ask: Ask, turn_id: str, conversation: str | None, user: str | None) -> str:
+        if conversation:
+            return identity_of(self.release.id, "conversation", conversation)
+        return identity_of(self.release.id, "user", user) if user else await self._dialogues.identity(ask, turn_id)
+
+    def _agent_for(self, identity: str, stage: Stage) -> Agent:
+        chosen = gets_candidate(identity, self.release.share_in(stage)) if identity else stage == "finished"
+        candidate = self.challenger.agent if self.challenger else None
+        agent = (candidate or self.baseline) if chosen else (self.baseline or candidate)
+        assert agent
+        return agent
 
     def _effects(self, inner: Effects, agent: Agent, turn_id: str, conversation: str | None) -> Effects:
         where = (self._live.store, inner, turn_id, conversation, agent.bundle.name)
@@ -145,6 +157,7 @@ class ServedRelease:
             self._begin("shadow", self._shadow(self.challenger, record, ask))
 
     async def _shadow(self, challenger: Challenger, record: LiveTurn, ask: Ask) -> Seen:
+        assert self.baseline
         grader, baseline, candidate = challenger.grader, self.baseline.bundle, challenger.shadow.bundle
         writers = {tool.name for tool in (*baseline.tools, *candidate.tools) if tool.effect == "write"}
         effects = self._vetted(ShadowEffects(record.turn, writers, challenger.shadow.live_effects), record.id)

@@ -20,14 +20,14 @@ from swapgate.release.alerts import webhook_of
 from swapgate.release.bundles import for_shadow, verify_tools
 from swapgate.release.ledger import signature
 from swapgate.store.database import Store
-from swapgate.store.releases import add_release, add_step, changing, standing_in
+from swapgate.store.releases import add_release, add_step, changing, latest_standing, standing_in
 from swapgate.store.runs import find_run, new_run_id, now
 
 FEWEST_CASES = 20
 
 
 def start(store: Store, run_name: str, plan: ReleasePlan, why: str | None, by: str | None) -> Standing:
-    run = find_run(store, run_name)
+    run = _comparison(store, run_name)
     results = load_results(store, run)
     decision = _eligible(run, results, plan)
     stored = {bundle.name: bundle for bundle in run.bundles}
@@ -51,6 +51,14 @@ def start(store: Store, run_name: str, plan: ReleasePlan, why: str | None, by: s
         caution = "The candidate has write tools, and no `safety_checks` watch them: a forbidden call would run."
         warnings.warn(caution, SwapgateWarning, stacklevel=1)
     return standing
+
+
+def _comparison(store: Store, name: str) -> Run:
+    """A rollback's recovery check is a run too, and is not what `latest` means here."""
+    run, previous = find_run(store, name), latest_standing(store)
+    if name == "latest" and run.baseline is None and previous and run.parent == previous.release.run:
+        return find_run(store, previous.release.run)
+    return run
 
 
 def _eligible(run: Run, results: Results, plan: ReleasePlan) -> Decision:
@@ -89,7 +97,9 @@ def _verify_fit(plan: ReleasePlan, baseline: Bundle, candidate: Bundle) -> None:
     offered = sorted({name for bundle in bundles for name in bundle.tool_names})
     if (unknown := named.difference(offered)) and not any(bundle.has_own_tools for bundle in bundles):
         name = min(unknown)
-        raise BadInput(f"The plan names the tool {name!r}, which neither bundle declares. {suggest(name, offered)}")
+        if offered:
+            raise BadInput(f"The plan names the tool {name!r}, which neither bundle declares. {suggest(name, offered)}")
+        warnings.warn(f"The plan names the tool {name!r}, and neither bundle has any.", SwapgateWarning, stacklevel=1)
     for key, limit in (("shadow.budget", plan.shadow.budget), ("slo.max_cost_per_turn", plan.slo.max_cost_per_turn)):
         if limit is not None and not all(engine.currency for engine in candidate.engines):
             raise BadInput(f"The plan's `{key}` needs a price, and {candidate.name!r} has none. Add its `price`.")

@@ -17,6 +17,8 @@ from swapgate.store.writer import GroupWriter
 
 _BUSY_TIMEOUT_S = 30
 _SCHEMA_LOCK = 0x5741_5047
+# Left to the system, a broken network is noticed after 15 minutes or more. libpq's `tcp_user_timeout` is in ms.
+_NETWORK_WAITS = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
 class StoreUnavailable(Unfinished):
@@ -134,7 +136,8 @@ def _postgres(address: str) -> Engine:
         url = make_url(address).set(drivername="postgresql+psycopg")
         if url.password:
             remember(url.password, surely=False)
-        return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args={"connect_timeout": 5})
+        waits = {name: value for name, value in _NETWORK_WAITS.items() if name not in url.query}
+        return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args=waits)
     except ImportError:
         raise BadInput("A PostgreSQL store needs its driver. Install swapgate with the `postgres` extra.") from None
     except ValueError:

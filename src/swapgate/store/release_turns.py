@@ -1,10 +1,10 @@
 """What a release keeps of live turns: shadow pairs, the side that each turn was on, and each conversation's outcome."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Boolean, Column, Connection, Integer, LargeBinary, String, Table, bindparam, select
+from sqlalchemy import Boolean, Column, Connection, Index, Integer, LargeBinary, String, Table, bindparam, select
 
 from swapgate.core.release import UNDER_WAY, Stage
 from swapgate.core.secrets import scrub
@@ -44,6 +44,18 @@ units = Table(
     Column("faults", Integer, nullable=False),
     sqlite_with_rowid=False,
 )
+# Where a dialogue with no id stood after a turn, by a hash. `spare` falls by one each time that it is continued.
+dialogues = Table(
+    "release_dialogues",
+    metadata,
+    Column("turn", String, primary_key=True),
+    Column("release", String, nullable=False),
+    Column("said", String, nullable=False),
+    Column("identity", String, nullable=False),
+    Column("spare", Integer, nullable=False),
+    Index("release_dialogues_by_said", "said", "spare", "turn"),
+    sqlite_with_rowid=False,
+)
 
 _KEYS_AT_ONCE = 2000
 _KEYS: Any = bindparam("keys", expanding=True)
@@ -55,6 +67,20 @@ _UNCOUNTED = (
     .where(feedback.c.turn.in_(_KEYS), feedback.c.ok == placements.c.complained)
 )
 _FLIP = placements.update().where(placements.c.turn.in_(_KEYS)).values(complained=~placements.c.complained)
+_ALIKE = dialogues.alias()
+_NEXT_ALIKE = (
+    select(_ALIKE.c.turn)
+    .where(_ALIKE.c.said == bindparam("so_far"))
+    .order_by(_ALIKE.c.spare.desc(), _ALIKE.c.turn.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_CONTINUE = (
+    dialogues.update()
+    .where(dialogues.c.turn == _NEXT_ALIKE)
+    .values(spare=dialogues.c.spare - 1)
+    .returning(dialogues.c.identity)
+)
 
 
 class Placement(NamedTuple):
@@ -124,6 +150,18 @@ def add_placements(connection: Connection, placed: Sequence[Placement]) -> None:
         connection.execute(placements.insert(), [placement._asdict() for placement in placed])
 
 
+def save_dialogue(store: Store, release_id: str, turn: str, said: str, identity: str) -> Awaitable[None]:
+    row = {"turn": turn, "release": release_id, "said": said, "identity": identity, "spare": 1}
+    return store.writer.append((dialogues, row))
+
+
+def continue_dialogue(store: Store, said: str) -> str | None:
+    """The identity of a dialogue that stood so. Of several, the latest of those that were continued least."""
+    with store.write() as connection:
+        identity: str | None = connection.scalar(_CONTINUE, {"so_far": said})
+    return identity
+
+
 def take_new_feedback(connection: Connection, turns: Collection[str]) -> list[Placement]:
     """Those of these turns whose latest feedback changes whether they stand complained of, as they now stand."""
     changed = []
@@ -157,6 +195,7 @@ def delete_leftovers(store: Store) -> None:
         pairs.delete().where(~select(1).where(live_turns.c.id == pairs.c.turn).exists()),
         placements.delete().where(placements.c.release.not_in(under_way)),
         units.delete().where(units.c.release.not_in(under_way)),
+        dialogues.delete().where(dialogues.c.release.not_in(under_way)),
     ):
         with store.write() as connection:
             connection.execute(deletion)

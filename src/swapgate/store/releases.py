@@ -30,6 +30,8 @@ steps = Table(
 )
 
 _RELEASE_LOCK = 0x5741_5052
+# The server ends a holder that goes silent, or one machine cut off by the network would block every stop.
+_LOCK = text("SELECT set_config('idle_in_transaction_session_timeout', '5s', true), pg_advisory_xact_lock(:key)")
 _LATEST = select(releases).order_by(releases.c.number.desc()).limit(1)
 _decode_release = lru_cache(maxsize=4)(msgspec.json.Decoder(Release).decode)
 _decode_tallies = msgspec.json.Decoder(dict[Stage, Tally]).decode
@@ -40,7 +42,7 @@ def changing(store: Store) -> Iterator[Connection]:
     """A transaction beside which no other process changes a release."""
     with store.write() as connection:
         if store.folder is None:
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _RELEASE_LOCK})
+            connection.execute(_LOCK, {"key": _RELEASE_LOCK})
         yield connection
 
 
