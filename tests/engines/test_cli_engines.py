@@ -4,7 +4,6 @@ import asyncio
 import json
 import sqlite3
 import subprocess
-import time
 from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 
@@ -12,13 +11,14 @@ import pytest
 from engines.harness import KEY, KEY_ENV
 from engines.harness_cli import HARNESSES, REAL, Cli, without_the_shells_logins
 from msgspec.structs import replace
+from waiting import wait_until
 
 from swapgate.agent.agent import Agent, Ask
 from swapgate.api.conversations import delete_conversation
 from swapgate.api.talking import Conversation, TurnFailed
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.turn import Message
-from swapgate.engines.cli_engine import describe
+from swapgate.engines.cli.engine import describe
 from swapgate.engines.pool import EnginePool
 
 SHOP = """
@@ -112,13 +112,6 @@ def clean_environment(monkeypatch):
 @pytest.fixture(params=HARNESSES, ids=lambda cli: cli.name)
 def rig(request, project, emulator, script):
     return Rig(request.param, project, emulator, script)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def processes_of(rig):

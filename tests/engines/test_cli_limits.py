@@ -132,7 +132,7 @@ async def test_the_program_gets_the_bundles_key_and_no_other(project, monkeypatc
 
 
 async def test_the_tools_are_served_only_with_the_turns_token():
-    from swapgate.engines.mcp_server import serving
+    from swapgate.engines.cli.mcp_server import serving
 
     listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     async with serving([Tool("look")], None) as (url, token), aiohttp.ClientSession() as client:

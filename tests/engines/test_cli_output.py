@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swapgate.core.turn import Session, ToolUse
-from swapgate.engines.claude_code import ClaudeOutput
-from swapgate.engines.cli_rounds import Rounds
-from swapgate.engines.codex import CodexOutput
+from swapgate.engines.cli.claude_code import ClaudeOutput
+from swapgate.engines.cli.codex import CodexOutput
+from swapgate.engines.cli.rounds import Rounds
 
 # A recording with several retry settings has its variants named after it.
 KINDS = {

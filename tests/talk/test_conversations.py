@@ -5,6 +5,7 @@ import time
 from contextlib import AsyncExitStack
 
 import pytest
+from waiting import wait_until
 
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.live import LiveTurns, history_of
@@ -36,13 +37,6 @@ REFUND = {"name": "refund", "parameters": {"type": "object"}, "call": "shop.py:r
 
 def sent(server):
     return [message["content"] for message in server.requests[-1].body["messages"]]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture

@@ -94,7 +94,7 @@ async def _examine_engine(
     probe = _probe(bundle, spec, part, pool, context, timeout_s)
     if not isinstance(spec, CliEngine):
         return await probe
-    from swapgate.engines.cli_engine import describe
+    from swapgate.engines.cli.engine import describe
 
     finding, installed = await asyncio.gather(probe, describe(spec))
     facts = (("Version", installed.version), ("Paid for by", installed.payer))

@@ -113,7 +113,7 @@ def _erase_sessions(store: Store, name: str) -> None:
     for label, session_id, document in sessions:
         if not (session_id and document):
             continue
-        from swapgate.engines.cli_engine import erase_session
+        from swapgate.engines.cli.engine import erase_session
 
         for spec in get_document(store, document, Bundle).engines:
             if isinstance(spec, CliEngine) and spec.label == label:

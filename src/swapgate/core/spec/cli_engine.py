@@ -118,7 +118,7 @@ class CliEngine(BaseEngine, frozen=True, kw_only=True):
 class ClaudeCode(CliEngine, frozen=True, kw_only=True, tag="claude-code"):
     """Claude Code, run for each turn."""
 
-    module = "claude_code"
+    module = "cli.claude_code"
     program = "claude"
     address_variable = "ANTHROPIC_BASE_URL"
     default_host = "api.anthropic.com"
@@ -160,7 +160,7 @@ class ClaudeCode(CliEngine, frozen=True, kw_only=True, tag="claude-code"):
 class Codex(CliEngine, frozen=True, kw_only=True, tag="codex"):
     """Codex, run for each turn."""
 
-    module = "codex"
+    module = "cli.codex"
     program = "codex"
     address_variable = "OPENAI_BASE_URL"
     default_host = "api.openai.com"

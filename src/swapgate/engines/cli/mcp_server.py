@@ -13,7 +13,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from swapgate.core.listening import listening
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import ToolUse
-from swapgate.engines.cli_rounds import MCP_SERVER
+from swapgate.engines.cli.rounds import MCP_SERVER
 
 CallTool = Callable[[str, dict[str, Any]], Awaitable[ToolUse]]
 _MAX_CALL_BYTES = 4 * 1024 * 1024

@@ -15,10 +15,10 @@ from swapgate.core.money import Amount, Usage
 from swapgate.core.secrets import KEY_LIKE_NAME
 from swapgate.core.spec.cli_engine import OWN_TOOLS, ClaudeCode
 from swapgate.core.turn import Session, ToolRequest
-from swapgate.engines.cli_engine import CliTurns
-from swapgate.engines.cli_faults import name_failure
-from swapgate.engines.cli_program import TOKEN_VARIABLE, Command, Launch, Output, Run, Tokens
-from swapgate.engines.cli_rounds import MCP_SERVER, Rounds, Wanted
+from swapgate.engines.cli.engine import CliTurns
+from swapgate.engines.cli.faults import name_failure
+from swapgate.engines.cli.program import TOKEN_VARIABLE, Command, Launch, Output, Run, Tokens
+from swapgate.engines.cli.rounds import MCP_SERVER, Rounds, Wanted
 from swapgate.engines.contract import Engine
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.relay import Relay

@@ -25,10 +25,10 @@ from swapgate.core.reasoning import split_reasoning
 from swapgate.core.secrets import KEY_LIKE_NAME, expand, hide, remember, scrub
 from swapgate.core.spec.cli_engine import MACHINE_PATHS, CliEngine
 from swapgate.core.turn import Call, Message, Session, ToolUse, Turn
-from swapgate.engines.cli_memory import Memory, as_one_message
-from swapgate.engines.cli_process import MAX_OUTPUT_BYTES, Process, TooMuchOutput, running
-from swapgate.engines.cli_program import TOKEN_VARIABLE, Command, Launch, Output, Printed, Program
-from swapgate.engines.cli_rounds import Rounds
+from swapgate.engines.cli.memory import Memory, as_one_message
+from swapgate.engines.cli.process import MAX_OUTPUT_BYTES, Process, TooMuchOutput, running
+from swapgate.engines.cli.program import TOKEN_VARIABLE, Command, Launch, Output, Printed, Program
+from swapgate.engines.cli.rounds import Rounds
 from swapgate.engines.contract import Request
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.relay import Relay
@@ -89,7 +89,7 @@ class CliTurns:
                 fix = "Run: pip install 'swapgate[mcp]'"
                 return Turn(failure=Failure("not_installed", "tools reach a CLI over MCP", fix=fix), engine=label)
             # It takes a second, which is neither the engine's latency nor a reason to hold up other turns.
-            await asyncio.to_thread(import_module, "swapgate.engines.mcp_server")
+            await asyncio.to_thread(import_module, "swapgate.engines.cli.mcp_server")
         progress = _Progress(Relay(request.on_text) if request.on_text else None)
         attempts, latency_ms = await with_retries(
             lambda: self._attempt(request, progress), self._spec.retries, self._throttle, lambda: progress.may_repeat
@@ -165,7 +165,7 @@ class CliTurns:
                 prompt_file = scratch / "prompt.md"
                 prompt_file.write_bytes((request.prompt if request.prompt.strip() else _PLAIN_PROMPT).encode())
                 if request.toolbox.tools:
-                    from swapgate.engines.mcp_server import serving
+                    from swapgate.engines.cli.mcp_server import serving
 
                     served = serving(request.toolbox.tools, output.rounds.call)
                     url, env[TOKEN_VARIABLE] = await stack.enter_async_context(served)

@@ -12,8 +12,8 @@ from swapgate.core.failure import Failure, FailureKind
 from swapgate.core.money import Usage
 from swapgate.core.reasoning import VisibleStream
 from swapgate.core.turn import Finish, Session
-from swapgate.engines.cli_faults import is_notice, name_failure
-from swapgate.engines.cli_rounds import Rounds, Wanted
+from swapgate.engines.cli.faults import is_notice, name_failure
+from swapgate.engines.cli.rounds import Rounds, Wanted
 from swapgate.engines.relay import Relay
 
 TOKEN_VARIABLE = "SWAPGATE_TOOLS_TOKEN"
