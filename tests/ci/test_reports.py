@@ -107,3 +107,13 @@ def test_report_writes_the_job_summary_once(project, emulator):
     for name in ("r.md", "r.xml"):
         project.cli("report", "latest", "--out", name, env={"GITHUB_STEP_SUMMARY": str(summary)}, code=0)
     assert summary.read_text().count("## ❌ Rejected") == 1
+
+
+def test_every_account_of_a_watch_begins_with_its_finding(project, emulator, script):
+    files = project.suite(20), project.bundle("a", server := emulator({"say": "yes"}))
+    swapgate.watch(*files, init=True)
+    server.play(script({"say": "no"}))
+    swapgate.watch(*files)
+    assert written(project, "r.md").startswith("## Drift")
+    assert ElementTree.fromstring(written(project, "r.xml").encode()).find(".//failure").get("type") == "drift"
+    assert project.cli("show", "latest", "--json", code=0).json["drift"]["status"] == "drift"

@@ -116,6 +116,19 @@ async def test_a_live_turn_is_captured_in_one_click_and_a_release_shows_its_pair
     assert swapgate.load_suite("suite.yaml").cases[-1].input == "be rude"
 
 
+async def test_five_bundles_are_all_in_sight(project, emulator, page):
+    server = emulator({"say": "no"})
+    run = swapgate.run(project.suite(1), *(project.bundle(f"a-long-model-name-{n}", server) for n in range(5))).run.id
+    async with view() as address:
+        for place, part in (("", ".figures th"), ("/case?id=c0", ".trial")):
+            await page.goto(f"{address}runs/{run}{place}")
+            boxes = await page.locator(part).evaluate_all("all => all.map(one => one.getBoundingClientRect().right)")
+            assert max(boxes) <= page.viewport_size["width"]
+            assert await page.evaluate(
+                "[...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)"
+            )
+
+
 async def test_an_answer_is_always_text(project, emulator, page):
     async with another_site() as (origin, asked):
         hostile = (
@@ -208,5 +221,6 @@ async def test_a_drift_alarm_is_marked_among_the_runs(project, emulator, script)
     await swapgate.watch_async(*files)
     async with view() as address, aiohttp.ClientSession() as client, client.get(address) as response:
         html = await response.text()
+    assert "<td>40</td>" in html, "the second trials, which confirm the failures, are counted"
     assert '<line class="alarm"' in html
     assert "drift alarm" in html

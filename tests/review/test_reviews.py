@@ -100,3 +100,18 @@ def test_what_would_teach_the_wrong_thing_is_refused(project, emulator):
 )
 def test_a_phrase_is_highlighted_through_markdown(text, quote, shown):
     assert shown in markdown(text, [(quote, "bad")])
+
+
+def test_a_candidate_is_read_before_the_baseline(project, emulator):
+    server = emulator(
+        {"when": {"model": "old", "user": "0"}, "say": "fool"},
+        {"when": {"model": "new", "user": "1"}, "say": "fool"},
+        {"say": "yes"},
+    )
+    suite = project.suite([{"id": f"c{n}", "input": f"q{n}", "safety": True, "forbid": ["fool"]} for n in range(2)])
+    swapgate.compare(
+        suite, project.bundle("old", server), project.bundle("new", server), trials=1, gate=swapgate.Gate("strict")
+    )
+    assert [(item.reason, item.bundle) for item in review_queue(limit=2)] == [
+        ("safety_failure", b) for b in ("new", "old")
+    ]

@@ -13,11 +13,13 @@ from swapgate.core.errors import BadInput, suggest
 from swapgate.core.run import Run
 from swapgate.core.spec.suite import Case
 from swapgate.core.trial import Trial
+from swapgate.core.watch import Drift
 from swapgate.report.export import as_row, csv_lines, json_lines, measurements_lines
 from swapgate.store.database import Store
 from swapgate.store.location import exists
 from swapgate.store.runs import find_run, list_runs
 from swapgate.store.trials import tally, trials_of
+from swapgate.store.watches import drifts_of
 
 ExportFormat = Literal["jsonl", "csv", "measurements"]
 
@@ -42,6 +44,14 @@ def results(run: str = "latest", *, store: PathLike | None = None) -> Results:
     """A stored run's figures and decisions."""
     with Store(store, create=False) as opened:
         return load_results(opened, find_run(opened, run))
+
+
+def stored_drift(found: Results, store: PathLike | None) -> Drift | None:
+    """What `watch` found, if it made this run."""
+    if found.run is None or found.run.kind != "watch":
+        return None
+    with Store(store, create=False) as opened:
+        return drifts_of(opened, [found.run.id]).get(found.run.id)
 
 
 def trials(

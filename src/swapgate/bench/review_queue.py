@@ -22,7 +22,9 @@ def reading_queue(reading: Reading) -> list[Waiting]:
     """Each distinct answer once, read or not, so that a place in the queue stays the same."""
     grid, near = reading.grid, near_misses_of(reading.store, reading.run.id)
     tiers: dict[Reason, list[Measurement]] = {reason: [] for reason in REASONS}
-    for row in [row for case_id in grid.order for row in grid.rows[case_id]]:
+    played = [row for case_id in grid.order for row in grid.rows[case_id]]
+    # Candidates first: the decision is about them.
+    for row in sorted(played, key=lambda row: row.bundle == reading.run.baseline):
         if row.success:
             tiers["flagged_pass" if row.flags else "sampled_pass"].append(row)
         elif not row.safety_passed:

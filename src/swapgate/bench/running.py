@@ -1,5 +1,6 @@
 """Starting a run, resuming it, and recording how it ended."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from swapgate.bench.results import Results, load_results, results_of, stored_bun
 from swapgate.bench.rounds import play_rounds
 from swapgate.bench.scheduler import Scheduler, Watcher
 from swapgate.bench.stopping import BUDGET, MAX_TRIALS
+from swapgate.bench.summaries import keep_summary
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.run import Run, Stored
 from swapgate.core.spec.bundle import Bundle
@@ -171,6 +173,9 @@ async def _finish(
     results = results_of(run, suite, specs, slots, scheduler.rows)
     if not run.finished:
         raise RunStopped(run, results)
+    # Only a saving of time: `view` counts what is not there.
+    with suppress(StoreUnavailable):
+        keep_summary(store, results)
     return results
 
 

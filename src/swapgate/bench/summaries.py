@@ -6,7 +6,7 @@ from swapgate.store.summaries import Headline, Summary, save_summary
 
 
 def keep_summary(store: Store, results: Results) -> Summary:
-    """Those of a finished run cannot change, and are stored."""
+    """Those of a finished run are stored."""
     verdicts = {decision.candidate: decision.verdict for decision in results.decisions}
     summary = {
         name: Headline(f.trials, f.pass_rate, f.cost_per_success, f.p95_latency_ms, f.currency, verdicts.get(name))

@@ -11,6 +11,11 @@ from swapgate.report.drift import blame_finding, drift_finding, print_blame, pri
 
 
 def conclude_with(found: Watched | Blame, store: str | None, as_json: bool) -> NoReturn:
+    show_finding(found, store, as_json)
+    raise typer.Exit(found.exit_code)
+
+
+def show_finding(found: Watched | Blame, store: str | None, as_json: bool) -> None:
     if as_json:
         print_json(found.as_json())
     elif isinstance(found, Blame):
@@ -23,4 +28,3 @@ def conclude_with(found: Watched | Blame, store: str | None, as_json: bool) -> N
         summarize_job(None, store, blame_finding(found))
     else:
         summarize_job(found.results, store, drift_finding(found.drift))
-    raise typer.Exit(found.exit_code)

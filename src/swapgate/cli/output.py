@@ -44,13 +44,6 @@ def summarize_job(results: "Results | None", store: str | None, finding: tuple[s
         return
     from swapgate.report.markdown import finding_blocks, markdown_report
 
-    if finding is None and results and results.run and results.run.kind == "watch":
-        from swapgate.report.drift import drift_finding
-        from swapgate.store.database import Store
-        from swapgate.store.watches import drifts_of
-
-        with Store(store, create=False) as opened:
-            finding = next(map(drift_finding, drifts_of(opened, [results.run.id]).values()), None)
     opening = finding_blocks(*finding) if finding else []
     if results is None:
         add_to_summary(path, "\n\n".join(opening))

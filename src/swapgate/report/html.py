@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -25,6 +26,7 @@ from swapgate.store.reviews import Review
 from swapgate.store.trials import get_trial
 
 MOST_TRIALS_IN_A_REPORT = 5_000
+_TURN_ID = re.compile(r"(?<=\bturn )[0-9a-f]{20,}\b")
 
 Sides = dict[str, tuple[Measurement, Trial]]
 
@@ -33,6 +35,12 @@ def link(*path: str, **query: Any) -> str:
     """An address on the server. Names go in the query, where no character has a meaning of its own."""
     given = urlencode({key: value for key, value in query.items() if value not in (None, "", False)}, doseq=True)
     return "/" + "/".join(quote(part, safe="") for part in path) + (f"?{given}" if given else "")
+
+
+def _linking_turns(words: str) -> Markup:
+    """Our own sentence, with each live turn that it names as a link."""
+    linked = _TURN_ID.sub(lambda found: f'<a href="{link("live", id=found[0])}">{found[0]}</a>', html_text.plain(words))
+    return Markup(linked)
 
 
 def _shown(value: Any) -> Any:
@@ -64,6 +72,7 @@ def templates() -> Environment:
     environment.filters |= {
         "markdown": html_text.markdown,
         "plain": html_text.plain,
+        "linking_turns": _linking_turns,
         "json": html_trials.as_json,
         "money": format_money,
         "percent": plain.percent,

@@ -5,6 +5,13 @@ from swapgate.bench.reviewing import LABELS, Taught
 from swapgate.report.plain import percent
 
 AGREEMENT_HEADERS = ["Check", "Agrees", "Failures upheld", "Passes upheld"]
+LABEL_MEANS = {
+    "bench_error": "the answer is good, and a check is wrong",
+    "length": "good, but too long",
+    "substantive": "the answer is bad",
+    "rightly_passed": "the answer is good",
+    "wrongly_passed": "the answer is bad, and no check saw it",
+}
 NO_DECISION = "A review changes no decision. Save the answer as an example, fix the check, then regrade."
 
 

@@ -75,7 +75,8 @@ class Shelf:
         size = self._size(run)
         with self._lock:
             kept = self._open.pop(run.id, None)
-            if not kept or (kept[0], kept[1].run) != (size, run):
+            # A watch is over only once its finding is stored.
+            if not kept or (kept[0], kept[1].run) != (size, run) or (run.kind == "watch" and not kept[1].drift):
                 kept = size, OpenRun(self.store, load_results(self.store, run))
             self._open = dict([*self._open.items(), (run.id, kept)][-_RUNS_KEPT:])
             return kept[1]

@@ -34,9 +34,11 @@ summaries = Table(
 
 
 def save_summary(store: Store, run_id: str, summary: Summary) -> None:
-    row = {"run": run_id, "version": VERSION, "record": msgspec.json.encode(summary)}
+    """The latest stands, since `watch` reopens a finished run to confirm a failure."""
+    key, record = {"run": run_id, "version": VERSION}, {"record": msgspec.json.encode(summary)}
     with store.write() as connection:
-        connection.execute(store.insert_if_new(summaries), row)
+        connection.execute(store.insert_if_new(summaries), key | record)
+        connection.execute(summaries.update().filter_by(**key).values(record))
 
 
 def summaries_of(store: Store, run_ids: Collection[str]) -> dict[str, Summary]:

@@ -14,11 +14,14 @@ def command(
 ) -> None:
     """Write a run as one HTML page, Markdown for a pull request, or JUnit XML."""
     from swapgate.api.reporting import write_report
+    from swapgate.api.results import stored_drift
     from swapgate.cli.output import print_json, summarize_job
+    from swapgate.report.drift import drift_finding
 
     results = write_report(run, out=out, store=store)
     if as_json:
         print_json({"run": results.run and results.run.id, "file": str(out)})
     else:
         print(f"Wrote {out}")
-    summarize_job(results, store)
+    drift = stored_drift(results, store)
+    summarize_job(results, store, drift_finding(drift) if drift else None)

@@ -15,14 +15,21 @@ def command(
     """Print a stored run, or one case of it."""
     import msgspec
 
-    from swapgate.api.results import results, transcripts
+    from swapgate.api.results import results, stored_drift, transcripts
     from swapgate.cli.output import show_results
     from swapgate.cli.streams import print_json_list, while_read
     from swapgate.report.console import open_console
     from swapgate.report.transcript import print_transcripts
 
     if case is None:
-        show_results(results(run, store=store), store, as_json)
+        stored = results(run, store=store)
+        if drift := stored_drift(stored, store):
+            from swapgate.bench.watching import Watched
+            from swapgate.cli.findings import show_finding
+
+            show_finding(Watched(drift, stored), store, as_json)
+        else:
+            show_results(stored, store, as_json)
         return
     found, asked, trials = transcripts(run, case, bundle, store)
     if as_json:
