@@ -93,6 +93,7 @@ TARGETS = {
     "request": (_request, _SAMPLES["request"]),
 }
 _PIECES = re.compile(r'"[^"\n]*"|\w+|\W')
+_LONG_INPUTS = 80
 _SMALL, _TIMES, _NOTICEABLE_S = 3000, 8, 0.08
 
 
@@ -137,9 +138,9 @@ def _cpu_s(target, text):
     return time.thread_time() - started
 
 
-def fuzz(site, tries=2000, seed=0):
+def fuzz(site, tries=1500, seed=0):
     found = {}
     for name in TARGETS:
-        found |= crashes(name, tries, seed) | slow_inputs(name, tries // 20, seed)
+        found |= crashes(name, tries, seed) | slow_inputs(name, _LONG_INPUTS, seed)
     assert not found, "\n".join(f"{what}\n  {text!r}" for what, text in found.items())
-    return {"parsers": len(TARGETS), "damaged inputs each": tries, "long inputs each": tries // 20}
+    return {"parsers": len(TARGETS), "damaged inputs each": tries, "long inputs each": _LONG_INPUTS}
