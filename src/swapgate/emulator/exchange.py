@@ -8,6 +8,8 @@ from typing import Any, Literal, Protocol
 
 from swapgate.emulator.script import Tokens
 
+_PIECE_CHARS = 12
+
 
 @dataclass
 class Asked:
@@ -107,6 +109,6 @@ def event(data: Any, named: bool = False) -> bytes:
     return f"{name}data: {json.dumps(data, ensure_ascii=False)}\n\n".encode()
 
 
-def pieces(text: str, size: int = 12) -> list[str]:
+def pieces(text: str) -> list[str]:
     """A text as a stream would bring it."""
-    return [text[start : start + size] for start in range(0, len(text), size)]
+    return [text[start : start + _PIECE_CHARS] for start in range(0, len(text), _PIECE_CHARS)]
