@@ -90,6 +90,8 @@ class Tally(msgspec.Struct):
     # Turns that were to be graded, and were not. Those `abandoned` had begun, at an unknown cost.
     lost: int = 0
     abandoned: int = 0
+    # Shadow turns that have begun. Those neither graded nor abandoned still run, or died with their replica.
+    begun: int = 0
     slices: dict[str, int] = {}
 
 
