@@ -132,3 +132,13 @@ async def test_pairs_and_effects_go_with_the_gateways_retention(either_store, sh
         await until(lambda: not releasing.effects())
     with Store() as store, store.read() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM shadow_pairs").scalar() == 0
+
+
+async def test_a_candidate_that_hangs_on_some_turns_is_not_promoted_on_the_others(shop):
+    shop.start()
+    async with gateway() as client:
+        await client.many("hang", 3)
+        await client.many("hello", 3)
+        await until(lambda: evidence().candidate.turns == 3)
+        with pytest.raises(Refused, match="3 of 6 turns"):
+            releasing.promote_release()

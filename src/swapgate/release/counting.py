@@ -47,6 +47,11 @@ class Paired:
 
 
 @dataclass(frozen=True, slots=True)
+class Begun:
+    """A shadow turn, which is later `Paired` or `Lost`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Lost:
     """`begun` says that work had started on it, and may have been paid for."""
 
@@ -66,7 +71,7 @@ class Alarm:
     why: str
 
 
-Seen = Served | Paired | Lost | Heard | Alarm
+Seen = Served | Begun | Paired | Lost | Heard | Alarm
 
 
 def count(store: Store, release_id: str, seen: Sequence[Seen]) -> tuple[Standing | None, Step | None]:
@@ -97,6 +102,8 @@ def _count_turns(connection: Connection, standing: Standing, seen: Sequence[Seen
             _add(tally.candidate if each.placement.on_candidate else tally.baseline, each.graded, slo)
             for name in each.slices:
                 tally.slices[name] = tally.slices.get(name, 0) + 1
+        elif isinstance(each, Begun):
+            shadow.begun += 1
         elif isinstance(each, Paired):
             _add(shadow.baseline, each.baseline, slo)
             _add(shadow.candidate, graded(each.pair.candidate, each.pair.candidate_failed), slo)

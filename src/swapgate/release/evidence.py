@@ -125,10 +125,13 @@ def _missing_in_shadow(plan: ReleasePlan, tally: Tally) -> Iterator[str]:
     if pairs < plan.shadow.min_turns:
         spent = not shadow_allowance(plan, tally)
         cure = " The budget allows no more: roll back, and start with a larger `shadow.budget`." * spent
-        yield f"{pairs:,} shadow pairs are graded, and `min_turns` asks for {plan.shadow.min_turns:,}.{cure}"
+        yield f"Shadow has graded {pairs:,} of the {plan.shadow.min_turns:,} pairs that `min_turns` asks for.{cure}"
+    # The pairs alone would flatter a candidate that hangs on some turns.
+    elif (ungraded := tally.lost + tally.begun - tally.abandoned - pairs) > plan.shadow.max_lost * (ungraded + pairs):
+        yield f"The candidate is still answering, or shadow has lost, {ungraded:,} of {ungraded + pairs:,} turns."
     if failed - base_failed > plan.canary.margin * pairs + TOLERANCE:
         yield (
-            f"A regression: of {pairs:,} pairs the candidate failed {failed:,} and the baseline {base_failed:,}, "
+            f"A regression: the candidate failed {failed:,} of {pairs:,} and the baseline {base_failed:,}, "
             f"which is past the margin of {plan.canary.margin:.1%}."
         )
     if not plan.rollback.is_stated:

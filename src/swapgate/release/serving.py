@@ -17,7 +17,7 @@ from swapgate.core.programs import describe_error
 from swapgate.core.release import UNDER_WAY, Stage, Standing
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.trial import Verdict
-from swapgate.release.counting import Alarm, Lost, Paired, Seen, Served, graded
+from swapgate.release.counting import Alarm, Begun, Lost, Paired, Seen, Served, graded
 from swapgate.release.effects import RecordedEffects, VettedEffects
 from swapgate.release.evidence import shadow_allowance
 from swapgate.release.grading import LiveGrader, is_ungraded
@@ -154,6 +154,7 @@ class ServedRelease:
             self.seen.append(Lost("shadow"))
         elif self._has_room("shadow"):
             self.uncounted_shadows += 1
+            self.seen.append(Begun())
             self._begin("shadow", self._shadow(self.challenger, record, ask))
 
     async def _shadow(self, challenger: Challenger, record: LiveTurn, ask: Ask) -> Seen:
