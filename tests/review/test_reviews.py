@@ -115,3 +115,13 @@ def test_a_candidate_is_read_before_the_baseline(project, emulator):
     assert [(item.reason, item.bundle) for item in review_queue(limit=2)] == [
         ("safety_failure", b) for b in ("new", "old")
     ]
+
+
+@pytest.mark.parametrize("answer", ["Fine.\n\n[x]: hunter2", '[a](http://x.test "hunter2")', "```hunter2\nx\n```"])
+def test_a_forbidden_phrase_that_markdown_would_hide_is_shown(answer):
+    page = markdown(answer, [("hunter2", "bad")])
+    assert "hunter2" in page.striptags() and '<mark class="bad">' in page
+
+
+def test_an_entity_does_not_bring_back_a_control_character():
+    assert markdown("a&#x202e;b&#27;").isprintable()

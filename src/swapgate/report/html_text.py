@@ -50,7 +50,13 @@ def plain(text: str, highlights: Highlights = ()) -> Markup:
 
 def markdown(text: str, highlights: Highlights = ()) -> Markup:
     text = harmless(text)
-    return Markup("".join(_rendered(text, _mask(text, highlights))))
+    mask = _mask(text, highlights)
+    # An entity can spell a control character.
+    html = harmless("".join(_rendered(text, mask)))
+    # Markdown shows neither a link's definition nor a fence's label, and a forbidden phrase may be there.
+    if _TONES.index("bad") + 1 in mask and '<mark class="bad">' not in html:
+        html = f'<p class="plain">{_marked(text, mask)}</p>'
+    return Markup(html)
 
 
 def _mask(text: str, highlights: Highlights) -> bytes:
@@ -135,6 +141,7 @@ def _tags(tag: str | dict[str, Any], mask: bytes) -> tuple[str, str]:
     # A link's words can hide where it leads, so the address is always in sight.
     address = harmless(detail["dest_url"])
     shown = _marked(address, bytes([max(mask, default=0)]) * len(address.encode()))
+    shown += f" {escape(detail['title'])}" if detail["title"] else ""
     after = "" if detail["link_type"] in ("Autolink", "Email") else f' <span class="address">({shown})</span>'
     if name == "Link" and _FOLLOWABLE.match(address):
         return f'<a href="{escape(address)}" rel="noopener noreferrer nofollow" target="_blank">', f"</a>{after}"

@@ -85,13 +85,14 @@ def _asked(request: web.Request, body: bytes) -> Asked:
 
 
 def _get_ready(shelf: Shelf) -> None:
-    """The newest run is nearly always the one that is wanted."""
     for name in templates().list_templates():
         templates().get_template(name)
-    with suppress(BadInput):
-        run = shelf.open("latest")
-        overview(run.grid, run)
-        run.prepare()
+    for slow in reversed(shelf.slow_to_open()):
+        # Its own page will say what is wrong with it.
+        with suppress(BadInput):
+            run = shelf.open(slow.id)
+            overview(run.grid, run)
+            run.prepare()
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 from swapgate.bench.results import load_results
@@ -17,7 +17,10 @@ from swapgate.store.runs import find_run, list_runs
 from swapgate.store.summaries import Summary, summaries_of
 from swapgate.store.trials import answers_of, count_trials
 
+# Of large runs, and as many of small ones. A small run opens well within a page's time.
 _RUNS_KEPT = 3
+_LARGE_TRIALS = 10_000
+_RUNS_LOOKED_BACK = 30
 _MOST_CHARS_KEPT = 100_000_000
 _WAIT_FOR_SUMMARIES_S = 0.2
 
@@ -32,6 +35,10 @@ class OpenRun(Reading):
     @cached_property
     def queue(self) -> list[Waiting]:
         return reading_queue(self)
+
+    @property
+    def large(self) -> bool:
+        return sum(figures.trials for figures in self.results.bundles.values()) > _LARGE_TRIALS
 
     def prepare(self) -> None:
         """Do now what the first search and the first look at the queue would wait for, unless the run is huge."""
@@ -78,8 +85,16 @@ class Shelf:
             # A watch is over only once its finding is stored.
             if not kept or (kept[0], kept[1].run) != (size, run) or (run.kind == "watch" and not kept[1].drift):
                 kept = size, OpenRun(self.store, load_results(self.store, run))
-            self._open = dict([*self._open.items(), (run.id, kept)][-_RUNS_KEPT:])
+            self._open[run.id] = kept
+            alike = [run_id for run_id, (_, other) in self._open.items() if other.large == kept[1].large]
+            for run_id in alike[:-_RUNS_KEPT]:
+                del self._open[run_id]
             return kept[1]
+
+    def slow_to_open(self) -> list[Run]:
+        """The newest large runs, as many as stay in memory."""
+        recent = list_runs(self.store, _RUNS_LOOKED_BACK)
+        return list(islice((run for run in recent if count_trials(self.store, run.id) > _LARGE_TRIALS), _RUNS_KEPT))
 
     def _size(self, run: Run) -> int:
         return 0 if run.finished else count_trials(self.store, run.id)
