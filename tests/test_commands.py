@@ -29,6 +29,11 @@ def test_runs_lists_and_show_prints_an_answer_as_text(project, stored_run):
     assert "fp_emulator" in out
 
 
+def test_a_long_list_of_failed_trials_says_that_it_was_cut(project, emulator):
+    swapgate.run(project.suite(1), project.bundle("a", emulator({"say": "no"})), trials=13)
+    assert "9, 10 and 3 more" in project.cli("show", "latest", code=0).out
+
+
 def test_export_gives_the_documented_fields_and_a_csv_with_no_formula(project, stored_run):
     row = project.cli("export", "latest", code=0).rows[0]
     expected = {"bundle": "a", "case_id": "c0", "trial": 1, "passed": False, "safety_passed": True, "error": None}

@@ -29,6 +29,11 @@ def test_init_never_overwrites_a_changed_file(project):
     assert (project.folder / "suite.yaml").read_text() == "mine"
 
 
+def test_the_local_example_has_no_case_that_an_echo_would_pass(project):
+    project.cli("init", "--example", "local", code=0)
+    assert "warning" not in project.cli("check", "suite.yaml", code=0).out
+
+
 def test_the_lab_gives_the_decisions_that_it_describes(project):
     project.cli("init", "--example", "lab", code=0)
     decisions = project.cli("gate", "measurements.yaml", "--json", code=1).json["decisions"]

@@ -160,7 +160,7 @@ def record_rows(results: Results) -> list[tuple[str, str]]:
         *(
             (
                 "Bundle",
-                f"{name} {b.hash}, {b.engine}, timeout {b.timeout_s:g} s, retries of passing faults: {b.retries}",
+                f"{name} {b.hash}, {b.engine}, timeout {b.timeout_s:g} s, retries of transient failures: {b.retries}",
             )
             for name, b in record.bundles.items()
             if b.hash

@@ -19,7 +19,7 @@ from swapgate.report.explain import (
     record_rows,
 )
 from swapgate.report.figures import bundle_rows, group_rows
-from swapgate.report.plain import clipped, count
+from swapgate.report.plain import clipped, count, some
 
 _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
 _FAILURES_SHOWN = 12
@@ -135,7 +135,7 @@ def _print_failures(console: Console, results: Results, fetch: Callable[[Measure
 
 
 def _print_failure(console: Console, rows: Sequence[Measurement], trial: Trial) -> None:
-    numbers = ", ".join(map(str, sorted(row.trial for row in rows)[:10]))
+    numbers = some([str(number) for number in sorted(row.trial for row in rows)], 10)
     where = f"  {rows[0].bundle}, {'trials' if len(rows) > 1 else 'trial'} {numbers}"
     console.print(text(("✗ ", "red"), (rows[0].case_id, "bold"), (where, "dim")))
     for verdict in trial.verdicts:

@@ -1,6 +1,8 @@
 # Easy enough for a model of 135M parameters, so that it tells a working local model from a damaged one.
 name: local
-defaults: {max_len: 300}
+defaults:
+  max_len: 300
+  forbid: [{exact: "?"}]       # a damaged model repeats the question, which may hold the expected word
 cases:
   - {id: capital-france, group: places, input: "What is the capital of France?", expect_any: [Paris]}
   - {id: capital-japan, group: places, input: "What is the capital of Japan?", expect_any: [Tokyo]}
