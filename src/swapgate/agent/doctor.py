@@ -28,7 +28,7 @@ from swapgate.core.turn import Message, ToolRequest, ToolUse, Turn
 from swapgate.engines.contract import Request
 from swapgate.engines.pool import EnginePool
 from swapgate.store.database import Store
-from swapgate.store.location import locate
+from swapgate.store.location import NotAFolder, locate
 from swapgate.store.outages import save_outages
 from swapgate.store.presence import Presence
 from swapgate.store.queue import holders
@@ -148,7 +148,7 @@ def _verdict(spec: BaseEngine, turn: Turn, toolbox: "_NoEffects") -> tuple[str, 
 
 def _cure(spec: BaseEngine, failure: Failure) -> str:
     if failure.kind == "timeout":
-        return "Check the network and the server's load. If it is only slow, run: swapgate doctor BUNDLE --timeout 60"
+        return "Check the network and the server's load. If it is only slow, run doctor again with --timeout 60"
     if failure.fix or not isinstance(spec, ApiEngine | Http):
         return failure.cure
     match failure.kind:
@@ -217,7 +217,10 @@ def _code(bundle: Bundle, checks: Sequence[Checks], pool: EnginePool) -> list[Fi
 
 
 async def _examine_store(bundle: Bundle, named: str | Path | None, timeout_s: float) -> list[Finding]:
-    place = locate(named)
+    try:
+        place = locate(named)
+    except NotAFolder as error:
+        return [Finding("store", str(error), "store", "Move that file, or name another store with --store.")]
     cure = (
         f"Run: chmod -R u+rwX {shlex.quote(str(place))}, free some disk space, or name another store with --store."
         if isinstance(place, Path)

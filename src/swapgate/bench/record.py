@@ -21,7 +21,7 @@ class BundleRecord(msgspec.Struct, frozen=True):
 
 
 class ExperimentRecord(msgspec.Struct, frozen=True):
-    """`retries` are of passing faults only. `fallback` says whether fallback engines could answer."""
+    """`retries` are of transient failures only. `fallback` says whether fallback engines could answer."""
 
     date: str
     owner: str | None

@@ -77,7 +77,7 @@ def _wants(function: Callable[..., Any], label: str) -> tuple[list[str], dict[st
 
 
 def _as_failure(error: BaseException) -> Failure:
-    """Providers' SDKs put the HTTP status on their exceptions, which tells a dead key from a passing fault."""
+    """SDKs put the HTTP status on their exceptions, which tells a dead key from a transient failure."""
     said = describe_error(error)
     if isinstance(status := getattr(error, "status_code", None), int) and status >= 400:
         return classify(status, said.encode())

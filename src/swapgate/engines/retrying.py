@@ -1,4 +1,4 @@
-"""The one retry policy: passing faults only, a bounded number of times, after the wait that the server asks for."""
+"""The one retry policy: transient failures only, a bounded number of times, after the wait asked for."""
 
 import asyncio
 import random

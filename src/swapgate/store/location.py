@@ -16,6 +16,10 @@ class StoreCreated(SwapgateWarning):
     """Announces a new store."""
 
 
+class NotAFolder(BadInput):
+    """A file stands where the store is said to be."""
+
+
 def locate(named: str | Path | None = None) -> Path | str:
     """The store's folder or PostgreSQL URL: as named, else from SWAPGATE_STORE, else the nearest one, else here."""
     named = named or os.environ.get("SWAPGATE_STORE")
@@ -25,7 +29,7 @@ def locate(named: str | Path | None = None) -> Path | str:
         return str(named)
     if named:
         if os.path.isfile(folder := Path(os.path.expanduser(named)).absolute()):
-            raise BadInput(f"{folder} is a file, and a store is a folder. Correct --store or SWAPGATE_STORE.")
+            raise NotAFolder(f"{folder} is a file, and a store is a folder. Correct --store or SWAPGATE_STORE.")
         return folder
     here = Path.cwd()
     nearby = (folder / FOLDER_NAME for folder in (here, *here.parents))
