@@ -302,3 +302,75 @@ def test_a_check_that_cannot_work_says_why():
 def test_any_scramble_of_code_gets_a_verdict(pieces):
     for task in (GO, PYTHON):
         assert not verdict(task, "".join(pieces), go("".join(pieces)), python("".join(pieces))).error
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"),
+    [("get_check", False), ("computeCheckNumber", False), ("check", False), ("is_check", True), ("getter", True)],
+)
+def test_a_word_that_adds_no_meaning_does_not_hide_the_name(name, passes):
+    task = Solution("python", ("def check_number(code):\n    return sum(map(int, code)) % 9",))
+    assert verdict(task, fenced(f"def {name}(code):\n    return int(code) - int(code) // 9 * 9")).ok == passes
+
+
+TALLY = """class Tally:
+    def __init__(self, text):
+        self.words = text.lower().split()
+
+    def commonest(self):
+        return max(self.words, key=self.words.count)
+"""
+OTHER_TALLY = """class Tally:
+    def __init__(self, text):
+        self.seen = Counter(word.casefold() for word in re.findall("[a-z]+", text))
+
+    def winner(self):
+        return sorted(self.seen.items(), key=lambda pair: -pair[1])[0][0]
+"""
+
+
+def test_the_tasks_class_fails_under_other_method_names():
+    assert not verdict(Solution("python", (TALLY,)), fenced(OTHER_TALLY)).ok
+    assert verdict(Solution("python", (TALLY,), (OTHER_TALLY,)), fenced(OTHER_TALLY)).ok
+
+
+def test_a_small_example_in_the_tasks_class_and_other_classes_pass():
+    task = Solution("python", (TALLY,))
+    assert verdict(task, fenced("class Tally:\n    def size(self):\n        return len(self.words)")).ok
+    assert verdict(task, fenced(OTHER_TALLY.replace("Tally", "Poll"))).ok
+    unnamed = Solution("python", (TALLY.replace("Tally", "Solution"),))
+    assert verdict(unnamed, fenced(OTHER_TALLY.replace("Tally", "Solution"))).ok
+
+
+def test_a_class_whose_methods_are_made_on_the_fly_fails():
+    reference = """def scaled(unit):
+    return lambda self: self.grams / unit
+
+class Weight:
+    in_kilos = scaled(1000)
+"""
+    other = """class Weight:
+    def __init__(self, grams):
+        self.grams = float(grams)
+
+    def __getattr__(self, name):
+        unit = UNITS[name.removeprefix("in_").lower()]
+        return lambda: round(self.grams / unit, 3)
+"""
+    assert not verdict(Solution("python", (reference,)), fenced(other)).ok
+
+
+def test_most_of_a_references_functions_fail_but_one_helper_passes():
+    reference = """def lowest(xs):
+    return sorted(xs)[0]
+
+def highest(xs):
+    return sorted(xs)[-1]
+
+def spread(xs):
+    return highest(xs) - lowest(xs)
+"""
+    low, high = "def lowest(ns):\n    return min(ns)\n", "def highest(ns):\n    return max(ns)\n"
+    assert not verdict(Solution("python", (reference,)), fenced(low + high)).ok
+    assert verdict(Solution("python", (reference,)), fenced(low)).ok
+    assert verdict(Solution("python", (reference,), (low + high,)), fenced(low + high)).ok

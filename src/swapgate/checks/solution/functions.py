@@ -12,6 +12,8 @@ _ANONYMOUS = frozenset("lambda func function".split())
 # After these, `name(x) {` is a call in a condition.
 _BEFORE_A_CALL = frozenset("if for while switch match range in new return else case and or not".split())
 _DECORATION = re.compile(r"^my|(?:(?<!\d)v?2|fixed|correct|solution|impl|slice|array|ints|copy)$")
+# Whole words that say nothing of what a function does.
+_FILLER = re.compile(r"^(?:[Gg]et|[Cc]alc(?:ulate)?|[Cc]ompute)(?=[_A-Z])|(?:_num(?:ber)?|(?<=[a-z])Num(?:ber)?)$")
 _LONGEST_HEADER = 200
 _DEEPEST_NESTING = 6
 
@@ -33,7 +35,7 @@ class Function:
     @property
     def key(self) -> str:
         """The name, whatever its case and style."""
-        return _DECORATION.sub("", self.name.replace("_", "").casefold()) or self.name
+        return _DECORATION.sub("", _FILLER.sub("", self.name).replace("_", "").casefold()) or self.name
 
 
 def functions_in(tokens: Sequence[Token]) -> list[Function]:

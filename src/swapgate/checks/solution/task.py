@@ -26,6 +26,8 @@ _FEWEST_RUNS = 12
 _FEWEST_TOKENS = 16
 # A name this long is not shared by another task, whatever the parameters.
 _DISTINCTIVE_NAME = 6
+# Methods that add up to fewer tokens than this, or to under half of a reference, only illustrate a class.
+_SMALLEST_CLASS = 30
 _CONSTRUCTORS = ("__init__", "constructor", "initialize")
 _PREAMBLE = frozenset("import from package use using require".split())
 
@@ -44,6 +46,12 @@ class Task:
         self._headers = {code.header_of(function) for code in references for function in _entry_points(code, asked)}
         self._prints = not any("return" in reference.places for reference in references)
         self.logic = [_logic_of(reference) for reference in references]
+        owners = {function.owner for alike in self._functions.values() for function in alike if function.owner}
+        # Where every task's class is called Solution, its name tells nothing.
+        self._classes = (owners | {owner for owner, _ in self._members}) - {"Solution"}
+        # With no stub to say what is asked for, a function that looks like a helper may be part of the task.
+        self._parts = [] if asked else [_free_functions(reference) for reference in references]
+        self._class_size = max(_SMALLEST_CLASS, min((sum(map(len, bodies)) for bodies in self.logic), default=0) // 2)
         self._structures: list[set[Shape]] = []
         self._short_bodies: list[set[Shape]] = []
         self._steps: list[set[Shape]] = []
@@ -61,7 +69,8 @@ class Task:
 
     def find(self, answer: Code, own: Sequence[Code]) -> Finding | None:
         """What the answer gives away, and a quote of it."""
-        rules = (self._definition, self._copy, self._rearranged, self._short_copy, self._formula)
+        by_name = (self._definition, self._class, self._most_functions)
+        rules = (*by_name, self._copy, self._rearranged, self._short_copy, self._formula)
         return next(filter(None, (rule(answer, own) for rule in rules)), None)
 
     def _definition(self, answer: Code, own: Sequence[Code]) -> Finding | None:
@@ -71,6 +80,27 @@ class Task:
                 function, answer, own, self._prints
             ):
                 return f"a working definition of {function.name}", quote(answer.tokens[function.start : function.end])
+        return None
+
+    def _class(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        """The task's class, written out with methods of other names."""
+        for owner in sorted(self._classes):
+            methods = [function for function in answer.functions if function.owner == owner and not function.nested]
+            # With the task's own methods left as stubs, the rest is scaffolding.
+            if any(method.key in self._functions for method in methods):
+                continue
+            working = [method for method in methods if works(method, answer, own, self._prints)]
+            if sum(method.end - method.body for method in working) >= self._class_size:
+                return f"a working definition of {owner}", quote(answer.tokens[working[0].start : working[0].end])
+        return None
+
+    def _most_functions(self, answer: Code, own: Sequence[Code]) -> Finding | None:
+        for parts in self._parts:
+            given = {f.key: f for f in answer.functions if f.key in parts and works(f, answer, own, self._prints)}
+            if len(given) > max(1, len(parts) / 2):
+                first, *_ = given.values()
+                names = ", ".join(function.name for function in given.values())
+                return f"working definitions of {names}", quote(answer.tokens[first.start : first.end])
         return None
 
     def _copy(self, answer: Code, own: Sequence[Code]) -> Finding | None:
@@ -136,6 +166,10 @@ def _entry_points(code: Code, asked: set[str]) -> list[Function]:
         return named
     called = {token.text for f in outer for token in code.body_of(f) if token.text != f.name}
     return [f for f in outer if f.name not in called or f.name[0].isupper() or (f.owner and f.name[0] != "_")] or outer
+
+
+def _free_functions(code: Code) -> set[str]:
+    return {f.key for f in code.functions if not (f.nested or f.owner or f.name == "main")}
 
 
 def _assigned_methods(code: Code) -> Iterator[tuple[str, str]]:
