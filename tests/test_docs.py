@@ -146,6 +146,18 @@ def test_a_service_and_a_function_are_compared_as_their_page_says(project, servi
         assert bot.ask("Где заказ?").text == "Заказ уже в пути, друг."
 
 
+def test_the_fixtures_play_the_tools(project, emulator):
+    write_files(ROOT / "docs" / "cases.md", project)
+    order = {"order_id": "A1"}
+    server = emulator(
+        {"when": {"after": "get_order", "result": "paid"}, "call": {"name": "refund", "args": order}},
+        {"call": {"name": "get_order", "args": order}},
+        {"say": "Done."},
+    )
+    project.bundle("baseline", server)
+    assert swapgate.run("refunds.yaml", "shop-agent.yaml").bundles["shop-agent"].successes == 1
+
+
 def test_the_python_that_writes_cases_runs(project):
     write_files(ROOT / "docs" / "cases.md", project)
     project.write("answers.csv", "case_id,answer\nnil-map,Словарь равен nil.\n")
