@@ -10,6 +10,7 @@ PIP = -m pip install --quiet --disable-pip-version-check --constraint constraint
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/swapgate demo
+	@echo "To get the swapgate command in this shell, run: . $(DEMO)/bin/activate"
 
 test: $(DEV)/installed
 	$(DEV)/bin/pytest --quiet --numprocesses auto

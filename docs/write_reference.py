@@ -2,7 +2,6 @@
 
 import inspect
 from pathlib import Path
-from typing import Literal, get_args, get_origin
 
 import msgspec
 import typer
@@ -58,8 +57,7 @@ def commands(group, prefix="swapgate"):
         options = [p for p in command.params if p not in arguments and p.opts[0] not in SHARED and not p.hidden]
         yield from [""] * bool(options)
         for option in options:
-            annotation = option.type_descriptor.annotation
-            choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+            choices = getattr(option.type, "choices", ())
             said = [option.help, choices and f"One of {', '.join(choices)}."]
             default = f" (default {option.default})" if option.default not in (None, False) else ""
             yield f"- `{option.opts[0]}`{default}: {' '.join(filter(None, said))}".rstrip(": ")
