@@ -35,13 +35,9 @@ def rejection_of(turn: Turn, guarded: bool) -> Rejection | None:
     else:
         return None
     # OpenAI's clients repeat a failed request by themselves. The retries are spent, and a write would run twice.
-    if rejection.status != 429 or wrote(turn):
+    if rejection.status != 429 or turn.wrote:
         rejection.headers["x-should-retry"] = "false"
     return rejection
-
-
-def wrote(turn: Turn) -> bool:
-    return any(use.writes and use.ran for use in turn.tools)
 
 
 def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:

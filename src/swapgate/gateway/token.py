@@ -9,6 +9,7 @@ from pathlib import Path
 from swapgate.core.errors import BadInput
 from swapgate.core.secrets import read_key
 from swapgate.store.database import Store
+from swapgate.store.location import PRIVATE_NAME
 
 VARIABLE = "SWAPGATE_TOKEN"
 
@@ -18,7 +19,7 @@ def gateway_token(store: Store) -> tuple[str, str]:
     if os.environ.get(VARIABLE, "").strip():
         return str(read_key(VARIABLE, None)), f"the variable {VARIABLE}"
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state", "swapgate")
-    path = (store.folder / "private" if store.folder else state) / "token"
+    path = (store.folder / PRIVATE_NAME if store.folder else state) / "token"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Linked into place whole, so that gateways which start together agree on one.

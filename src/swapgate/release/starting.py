@@ -109,7 +109,7 @@ def _hosts(bundle: Bundle) -> set[str]:
     """Where users' text goes: the engines, the tools that are endpoints, and the guard's judges."""
     hosts = {engine.host for engine in bundle.engines if not engine.simulated}
     hosts |= {urlsplit(tool.url).hostname for tool in bundle.tools if tool.url}
-    judges = judges_of(bundle.guard.due(first_turn=True), bundle.attachments).values() if bundle.guard else ()
+    judges = judges_of(bundle.guard_checks, bundle.attachments).values()
     return {host for host in hosts if host}.union(*map(_hosts, judges))
 
 
