@@ -1,6 +1,5 @@
 """Grading answers that already exist into a new run, a few in memory at a time."""
 
-import asyncio
 import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from swapgate.bench.answers import AnswersFile
 from swapgate.bench.grading import TrialGrader
 from swapgate.bench.results import Results, results_of
 from swapgate.bench.running import store_suite
+from swapgate.core.calling import run_workers
 from swapgate.core.errors import BadInput
 from swapgate.core.failure import Failure
 from swapgate.core.run import Run, Stored
@@ -78,11 +78,7 @@ async def fill_run(
     create_run(store, run, slots)
     calls_out = any(case.judge or case.python for case in cases)
     try:
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(run.concurrency if calls_out else _TRIALS_A_COMMIT):
-                workers.create_task(work())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        await run_workers(run.concurrency if calls_out else _TRIALS_A_COMMIT, work)
     finally:
         await store.writer.flush()
     run = replace(run, finished=len(rows) == len(slots))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from swapgate.bench.player import Player
 from swapgate.bench.stopping import INTERRUPTED, Allowance, EngineHealth, JudgeHealth
+from swapgate.core.calling import run_workers
 from swapgate.core.run import Run, Stop
 from swapgate.core.trial import Measurement, Slot, Trial
 from swapgate.store.database import Store
@@ -90,12 +91,7 @@ class Scheduler:
                 await self._play_one(slot)
         # Workers leave when the budget looks spent. If the trials in flight then come in cheaper, they start again.
         while queue and self._may_begin(queue[0]):
-            try:
-                async with asyncio.TaskGroup() as workers:
-                    for _ in range(min(self._run.concurrency, len(queue))):
-                        workers.create_task(self._work(queue))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            await run_workers(min(self._run.concurrency, len(queue)), lambda: self._work(queue))
 
     async def _work(self, queue: deque[Slot]) -> None:
         while queue and self._may_begin(queue[0]):

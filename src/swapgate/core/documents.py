@@ -14,12 +14,11 @@ import msgspec
 
 from swapgate.core import yaml_text
 from swapgate.core.errors import BadInput
+from swapgate.core.excerpts import Place as Place
 from swapgate.core.excerpts import excerpt
 from swapgate.core.trees import DISK, MAX_FILE_BYTES, Tree, opened
 from swapgate.core.yaml_rows import parse_with_rows
 from swapgate.core.yaml_text import FENCE_CURE, Malformed
-
-Place = tuple[str | int, ...]
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _PART_CHARACTERS = 1_000_000

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from swapgate.core.failure import Failure
+from swapgate.core.failure import QUOTED_CHARS, Failure
 from swapgate.core.money import Usage, cost_of
 from swapgate.core.reasoning import VisibleStream, split_reasoning
 from swapgate.core.secrets import hide
@@ -125,7 +125,7 @@ class ToolLoop:
             completion = decoder.result() if reply.streamed else self._codec.decode(reply.body)
         except (ValueError, RecursionError) as error:
             message = hide(f"the reply is not what `{self._spec.kind}` sends: {error}")
-            return Completion(failure=Failure("protocol", message[:600]))
+            return Completion(failure=Failure("protocol", message[:QUOTED_CHARS]))
         if not completion.failure:
             self._has_answered = True
             if relay:
