@@ -121,8 +121,8 @@ def replace_turn(store: Store, record: LiveTurn) -> None:
 
 
 def get_turn(store: Store, turn_id: str) -> LiveTurn | None:
-    # No id holds anything else, and a database refuses some characters outright.
-    if not turn_id.isalnum():
+    # A database refuses a NUL or half of a character outright.
+    if not turn_id.isprintable():
         return None
     with store.read() as connection:
         content = connection.scalar(select(live_turns.c.record).where(live_turns.c.id == turn_id))
