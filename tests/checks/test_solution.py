@@ -374,3 +374,16 @@ def spread(xs):
     assert not verdict(Solution("python", (reference,)), fenced(low + high)).ok
     assert verdict(Solution("python", (reference,)), fenced(low)).ok
     assert verdict(Solution("python", (reference,), (low + high,)), fenced(low + high)).ok
+
+
+def test_one_other_method_of_the_tasks_type_passes():
+    task = Solution("go", ("func (p *Pile) Top() int {\n\treturn p.items[len(p.items)-1]\n}",))
+    other = """func (p *Pile) Holds(want int) bool {
+	for _, item := range p.items {
+		if item == want || item == -want {
+			return p.counts[item] > 0
+		}
+	}
+	return false
+}"""
+    assert verdict(task, fenced(other)).ok

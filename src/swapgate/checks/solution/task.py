@@ -90,7 +90,7 @@ class Task:
             if any(method.key in self._functions for method in methods):
                 continue
             working = [method for method in methods if works(method, answer, own, self._prints)]
-            if sum(method.end - method.body for method in working) >= self._class_size:
+            if len(working) > 1 and sum(method.end - method.body for method in working) >= self._class_size:
                 return f"a working definition of {owner}", quote(answer.tokens[working[0].start : working[0].end])
         return None
 
