@@ -13,7 +13,7 @@ import uvloop
 
 from benchmarks.timing import KEY
 
-_LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
+_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 _numbers = itertools.count()
 
 

@@ -52,10 +52,10 @@ async def start(harness, project, emulator, monkeypatch):
     project.write("shop.py", SHOP)
     async with AsyncExitStack() as stack:
 
-        async def start(*rules, needs=(), key=KEY, timeout_s=90, **keys):
+        async def start(*rules, needs=(), key=KEY, timeout_s=90, chunk_ms=0, **keys):
             if lacking := harness.lacks & {*needs, *keys}:
                 pytest.skip(f"{harness.name} has no {', '.join(lacking)}")
-            server = emulator(*rules, key=key, **harness.script)
+            server = emulator(*rules, key=key, chunk_ms=chunk_ms, **harness.script)
             engine = await stack.enter_async_context(harness.running(project, server))
             engine = {"price": PRICE, "retries": 0, "timeout_s": timeout_s} | engine
             bundle = load_bundle(project.write("bundle.yaml", {"engine": engine, **keys}))
@@ -152,7 +152,7 @@ async def test_a_tools_error_is_told_to_the_model(start):
 
 
 async def test_the_stream_adds_up_to_the_answer(start):
-    agent = await start({"say": TEXT, "reasoning": "Hidden thoughts."}, needs=["streaming"])
+    agent = await start({"say": TEXT, "reasoning": "Hidden thoughts."}, needs=["streaming"], chunk_ms=100)
     turn, pieces = await ask(agent, stream=True)
     assert (turn.failure, turn.answer, "".join(pieces)) == (None, TEXT, TEXT)
     assert len(pieces) > 1

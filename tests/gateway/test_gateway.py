@@ -69,9 +69,10 @@ async def test_the_official_client_gets_a_recorded_answer_and_the_bundle_decides
 
 
 async def test_a_stream_comes_in_pieces_without_reasoning(project, emulator):
-    async with client_of(project.bundle("a", emulator({"say": f"<think>hmm, well</think>{ANSWER}"}))) as client:
+    server = emulator({"say": f"<think>hmm, well</think>{ANSWER * 4}"}, chunk_ms=60)
+    async with client_of(project.bundle("a", server)) as client:
         chunks = await streamed(client, stream_options={"include_usage": True})
-    assert text_of(chunks) == ANSWER
+    assert text_of(chunks) == ANSWER * 4
     assert len(chunks) > 4
     assert (chunks[-2].choices[0].finish_reason, chunks[-1].usage.total_tokens > 0) == ("stop", True)
 

@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import math
 import ssl
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.request import getproxies, proxy_bypass
@@ -18,7 +18,7 @@ from swapgate.core.failure import Failure
 from swapgate.core.secrets import hide, remember
 from swapgate.core.version import VERSION
 from swapgate.engines.faults import classify, retry_after_s
-from swapgate.engines.intake import MAX_REPLY_BYTES, Intake, read_error
+from swapgate.engines.intake import MAX_REPLY_BYTES, Intake, OnEvents, read_error
 
 _SHORTEST_CONNECT_S = 3
 _LONGEST_CONNECT_S = 15
@@ -63,11 +63,11 @@ class Endpoint:
         self,
         body: bytes | None,
         headers: Mapping[str, str],
-        on_event: Callable[[bytes], Awaitable[None]] | None = None,
+        on_events: OnEvents | None = None,
         method: str = "POST",
         spent_s: float = 0.0,
     ) -> Reply:
-        """One request. If the reply is an event stream, each event's data goes to `on_event`.
+        """One request. If the reply is an event stream, the events' data goes to `on_events`.
 
         `spent_s` is how much of its time went on getting ready, such as on signing in.
         """
@@ -88,7 +88,7 @@ class Endpoint:
                 ) as response,
             ):
                 answering = response.status < 300
-                return await _read(response, on_event, self._intake)
+                return await _read(response, on_events, self._intake)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return Reply(failure=_not_connected(self._url, error), accepted=False)
         except TimeoutError:
@@ -100,12 +100,10 @@ class Endpoint:
             return Reply(failure=Failure("server", message), accepted=answering)
 
 
-async def _read(
-    response: aiohttp.ClientResponse, on_event: Callable[[bytes], Awaitable[None]] | None, intake: Intake
-) -> Reply:
+async def _read(response: aiohttp.ClientResponse, on_events: OnEvents | None, intake: Intake) -> Reply:
     if response.status < 300:
-        streamed = on_event is not None and response.content_type == "text/event-stream"
-        if (body := await intake.read(response.content, on_event if streamed else None)) is None:
+        streamed = on_events is not None and response.content_type == "text/event-stream"
+        if (body := await intake.read(response.content, on_events if streamed else None)) is None:
             return Reply(failure=Failure("protocol", f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB"))
         return Reply(body, streamed=streamed)
     body = await read_error(response.content)

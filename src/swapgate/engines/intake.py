@@ -7,6 +7,8 @@ from aiohttp import StreamReader
 
 from swapgate.engines.events import EventParser
 
+OnEvents = Callable[[list[bytes]], Awaitable[None]]
+
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 _MAX_ERROR_BYTES = 64 * 1024
 _LARGE_BYTES = 1024 * 1024
@@ -21,21 +23,20 @@ class Intake:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(_LARGE_AT_ONCE)
 
-    async def read(self, body: StreamReader, on_event: Callable[[bytes], Awaitable[None]] | None) -> bytes | None:
-        """The body, or None when it is over the limit. With `on_event`, it is passed on event by event instead."""
-        events = EventParser() if on_event else None
+    async def read(self, body: StreamReader, on_events: OnEvents | None) -> bytes | None:
+        """The body, or None when it is over the limit. With `on_events`, its events are passed on as they come."""
+        events = EventParser() if on_events else None
         pieces, size, bulk, has_turn = [], 0, 0, False
         try:
             while piece := await body.readany():
                 if (size := size + len(piece)) > MAX_REPLY_BYTES:
                     return None
-                if not on_event or len(piece) >= _FLOOD_PIECE_BYTES:
+                if not on_events or len(piece) >= _FLOOD_PIECE_BYTES:
                     bulk += len(piece)
                 if bulk > _LARGE_BYTES and not has_turn:
                     has_turn = await self._turns.acquire()
-                if events and on_event:
-                    for data in events.feed(piece):
-                        await on_event(data)
+                if events and on_events:
+                    await on_events(events.feed(piece))
                 else:
                     pieces.append(piece)
             return b"".join(pieces)

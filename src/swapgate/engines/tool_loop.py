@@ -107,12 +107,13 @@ class ToolLoop:
             return Completion(usage=_NOTHING_BILLED, failure=headers)
         decoder, visible = self._codec.stream_decoder(), VisibleStream()
 
-        async def on_event(data: bytes) -> None:
-            if (delta := decoder.feed(data)) and relay:
+        async def on_events(events: list[bytes]) -> None:
+            # What came together goes on together, in one write.
+            if (delta := "".join(map(decoder.feed, events))) and relay:
                 await relay.send(visible.feed(delta))
 
         try:
-            reply = await self._endpoint.send(body, headers, on_event, spent_s=time.monotonic() - started)
+            reply = await self._endpoint.send(body, headers, on_events, spent_s=time.monotonic() - started)
             if reply.failure:
                 if reply.failure.status == 401 and not renewed and self._codec.renews(headers):
                     return await self._attempt(body, relay, started, renewed=True)

@@ -4,6 +4,8 @@ import asyncio
 import hmac
 import logging
 import time
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import quote
 
 import msgspec
@@ -47,20 +49,20 @@ class Gateway:
         self._metrics = metrics.Metrics(lambda: self.in_flight)
 
     def application(self, max_body_bytes: int) -> web.Application:
-        app = web.Application(client_max_size=max_body_bytes, middlewares=[self._guarded])
-        app.add_routes(
-            [
-                web.post("/v1/chat/completions", self._chat),
-                web.get("/v1/models", self._models),
-                web.post("/v1/feedback", self._feedback),
-                web.get("/healthz", self._health),
-                web.get("/metrics", self._render_metrics),
-            ]
-        )
+        app = web.Application(client_max_size=max_body_bytes)
+        routes: list[tuple[Callable[..., web.RouteDef], str, Handler]] = [
+            (web.post, "/v1/chat/completions", self._chat),
+            (web.get, "/v1/models", self._models),
+            (web.post, "/v1/feedback", self._feedback),
+            (web.get, "/healthz", self._health),
+            (web.get, "/metrics", self._render_metrics),
+            (partial(web.route, "*"), "/{rest:.*}", _no_route),
+        ]
+        # Wrapped one by one, since aiohttp's middleware costs a few percent of a turn.
+        app.add_routes(route(path, partial(self._guarded, handler)) for route, path, handler in routes)
         return app
 
-    @web.middleware
-    async def _guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _guarded(self, handler: Handler, request: web.Request) -> web.StreamResponse:
         """Wants the token, and gives every refusal OpenAI's shape."""
         try:
             scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -72,8 +74,6 @@ class Gateway:
             rejection = raised
         except web.HTTPRequestEntityTooLarge:
             rejection = Rejection(413, "request_too_large", f"The body is over {request.client_max_size:,} bytes.")
-        except web.HTTPClientError as error:
-            rejection = Rejection(error.status, "unknown_url", "Turns are served at POST /v1/chat/completions.")
         except BadInput as error:
             rejection = Rejection(400, "invalid_request", str(error))
         except StoreUnavailable:
@@ -150,6 +150,10 @@ class Gateway:
 
     async def _render_metrics(self, request: web.Request) -> web.Response:
         return web.Response(body=self._metrics.render(), headers={"Content-Type": metrics.CONTENT_TYPE})
+
+
+async def _no_route(request: web.Request) -> web.Response:
+    raise Rejection(404, "unknown_url", "Turns are served at POST /v1/chat/completions.")
 
 
 async def _body_of(request: web.Request) -> bytes:

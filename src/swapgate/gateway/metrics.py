@@ -1,6 +1,7 @@
 """The gateway's figures, for Prometheus. No label holds anything that a client chose."""
 
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -24,19 +25,24 @@ class Metrics:
         self._held = self._counter("guard_interventions", "Answers that the guard held back.", "bundle")
         self.refused = self._counter("requests_refused", "Requests turned away before any turn.", "code")
         self.feedback = self._counter("feedback", "Feedback on turns.", "bundle", "ok")
+        self._series = cache(self._find_series)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"swapgate_{name}", meaning, labels, registry=self._registry)
 
+    def _find_series(self, bundle: str, outcome: str) -> tuple[Counter, Histogram, Counter]:
+        return self._turns.labels(bundle, outcome), self._seconds.labels(bundle), self._cost.labels(bundle)
+
     def count(self, record: LiveTurn, outcome: str, seconds: float) -> None:
         bundle, turn = record.bundle, record.turn
-        self._turns.labels(bundle, outcome).inc()
-        self._seconds.labels(bundle).observe(seconds)
+        turns, latencies, spent = self._series(bundle, outcome)
+        turns.inc()
+        latencies.observe(seconds)
         if (cost := turn.cost) is None:
             self._unpriced.labels(bundle).inc()
             cost = turn.known_cost
         if cost:
-            self._cost.labels(bundle).inc(cost)
+            spent.inc(cost)
         if turn.interventions:
             self._held.labels(bundle).inc(len(turn.interventions))
 
