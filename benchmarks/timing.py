@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,24 +41,14 @@ def clean_environment(home: Path) -> dict[str, str]:
     }
 
 
-def timed(command: list, folder: Path, exit_code: int = 0) -> Timing:
-    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)),
-            cwd=folder,
-            env=clean_environment(Path(home)),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        wall_s, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        if process.returncode != exit_code:
-            errors.seek(0)
-            raise SystemExit(f"{command} exited with {process.returncode}:\n{errors.read().decode()[-3000:]}")
-    megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Timing(wall_s, usage.ru_utime + usage.ru_stime, megabytes)
+def timed(command: list, folder: Path) -> Timing:
+    with tempfile.TemporaryDirectory() as home:
+        arguments = [sys.executable, "-S", PROGRAMS / "stopwatch.py", *map(str, command)]
+        done = subprocess.run(arguments, cwd=folder, env=clean_environment(Path(home)), input=b"", capture_output=True)
+    if not done.stdout.startswith(b"0 "):
+        raise SystemExit(f"{command} failed:\n{done.stderr.decode()[-3000:]}")
+    _, wall_s, cpu_s, kilobytes = map(float, done.stdout.split())
+    return Timing(wall_s, cpu_s, kilobytes / 1024)
 
 
 def median(timings: list[Timing]) -> Timing:

@@ -164,7 +164,7 @@ def scrub(record: T) -> T:
     if not _encoded_keys:
         return record
     encoded = msgspec.json.encode(record)
-    if not any(key in encoded for key in _encoded_keys):
+    if not any(map(encoded.__contains__, _encoded_keys)):
         return record
     return msgspec.convert(_masked(msgspec.json.decode(encoded)), type(record))
 

@@ -105,36 +105,53 @@ class Trial(Record, frozen=True):
 
     def measure(self) -> Measurement:
         """Derive the trial's figures from its raw facts."""
+        # Plain loops, since this runs for every trial and each comprehension costs a call.
         slot, last = self.slot, self.turns[-1]
-        calls = [call for turn in self.turns for call in turn.calls]
-        usages = [call.usage for call in calls if call.usage and not call.failure]
-        reasoning = [usage.reasoning for usage in usages if usage.reasoning is not None]
-        failed = [verdict for verdict in self.verdicts if not verdict.ok]
+        costs, latencies, judging, failed = [], [], [], []
+        sent = cached = made = tool_calls = interventions = 0
+        reasoning, model, counted, notional = None, None, False, False
+        for turn in self.turns:
+            costs.append(turn.cost)
+            latencies.append(turn.latency_ms)
+            tool_calls += len(turn.tools)
+            interventions += len(turn.interventions)
+            for call in turn.calls:
+                model, notional = call.model, notional or call.notional
+                if (usage := call.usage) and not call.failure:
+                    counted = True
+                    sent, cached, made = sent + usage.all_input, cached + usage.cached_input, made + usage.output
+                    if usage.reasoning is not None:
+                        reasoning = (reasoning or 0) + usage.reasoning
+        for verdict in self.verdicts:
+            for call in verdict.calls:
+                judging.append(call.cost)
+            if not verdict.ok:
+                failed.append(verdict)
         # A trial that failed a working check is a plain failure, whatever became of its other checks.
-        ungraded = (bool(failed) and all(v.error for v in failed)) or any(v.error and v.safety for v in failed)
-        cost = total([turn.cost for turn in self.turns])
+        ungraded = failed and (all(v.error for v in failed) or any(v.error and v.safety for v in failed))
+        cost = total(costs)
         return Measurement(
             slot.bundle,
             slot.case_id,
             slot.trial,
             passed=not failed,
-            safety_passed=not any(verdict.safety and not verdict.error for verdict in failed),
+            safety_passed=not failed or not any(verdict.safety and not verdict.error for verdict in failed),
             error=last.failure.kind if last.failure else GRADER_ERROR if ungraded else None,
             cost=cost,
-            latency_ms=total([turn.latency_ms for turn in self.turns]),
+            latency_ms=total(latencies),
             round=slot.round,
             weight=slot.weight,
             known_cost=sum(turn.known_cost for turn in self.turns) if cost is None else cost,
-            judge_cost=total([call.cost for verdict in self.verdicts for call in verdict.calls]),
+            judge_cost=total(judging),
             answer_chars=None if last.failure else len(last.answer),
-            input_tokens=sum([usage.all_input for usage in usages]) if usages else None,
-            cached_tokens=sum([usage.cached_input for usage in usages]) if usages else None,
-            output_tokens=sum([usage.output for usage in usages]) if usages else None,
-            reasoning_tokens=sum(reasoning) if reasoning else None,
-            tool_calls=sum([len(turn.tools) for turn in self.turns]),
-            interventions=sum([len(turn.interventions) for turn in self.turns]),
-            model=calls[-1].model if calls else None,
-            failed=" ".join(dict.fromkeys([verdict.check for verdict in failed])),
-            flags=" ".join([flag.name for flag in self.flags]),
-            notional=any(call.notional for call in calls),
+            input_tokens=sent if counted else None,
+            cached_tokens=cached if counted else None,
+            output_tokens=made if counted else None,
+            reasoning_tokens=reasoning,
+            tool_calls=tool_calls,
+            interventions=interventions,
+            model=model,
+            failed=" ".join(dict.fromkeys([verdict.check for verdict in failed])) if failed else "",
+            flags=" ".join([flag.name for flag in self.flags]) if self.flags else "",
+            notional=notional,
         )

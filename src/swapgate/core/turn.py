@@ -146,7 +146,8 @@ class Turn(Record, frozen=True):
         """Every call and tool of the turn, or None when any call's cost is unknown."""
         if not self.calls:
             return None
-        return total([*(call.cost for call in self.calls), *(tool.cost for tool in self.tools)])
+        parts: tuple[Call | ToolUse, ...] = self.calls + self.tools
+        return total([part.cost for part in parts])
 
     @property
     def known_cost(self) -> float:

@@ -6,7 +6,6 @@ import math
 import ssl
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -24,8 +23,7 @@ _SHORTEST_CONNECT_S = 3
 _LONGEST_CONNECT_S = 15
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(msgspec.Struct, frozen=True):
     """`accepted` says that the server may have begun work, and so may bill for it, even if there is a `failure`."""
 
     body: bytes = b""

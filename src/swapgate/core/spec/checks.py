@@ -1,6 +1,8 @@
 """The checks that a case, a guard or a release plan can ask for."""
 
 from contextvars import ContextVar
+from itertools import compress
+from operator import ne
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -126,7 +128,8 @@ class Checks(Spec, frozen=True, kw_only=True):
 
     def asked(self) -> list[tuple[str, Any]]:
         """Each check that is switched on, with its setting."""
-        return [(name, value) for name, off in _OFF if (value := getattr(self, name)) is not off and value != off]
+        values = msgspec.structs.astuple(self)
+        return list(compress(zip(CHECK_NAMES, values, strict=False), map(ne, values, _OFF)))
 
     def only(self, names: frozenset[str]) -> "Checks":
         """These checks, with the others switched off."""
@@ -139,7 +142,8 @@ class Checks(Spec, frozen=True, kw_only=True):
         return named.union(*self.tool_order)
 
 
-_OFF = tuple(zip(Checks.__struct_fields__, msgspec.structs.astuple(Checks()), strict=True))
+# A case's own fields come after those of its checks, and are left out.
+_OFF = msgspec.structs.astuple(Checks())
 CHECK_NAMES: tuple[str, ...] = Checks.__struct_fields__
 # These add up with a suite's defaults, apply to every turn, and are the safety checks of a safety case.
 PROHIBITIONS = frozenset(name for name in CHECK_NAMES if name.startswith("forbid") or name == "tool_order")
