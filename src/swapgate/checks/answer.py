@@ -4,14 +4,9 @@ import unicodedata
 
 from swapgate.checks.observed import Observed
 from swapgate.core.trial import Verdict
+from swapgate.core.turn import CUT_BY
 
 _ANSWERED, _COMPLETE = Verdict("answered", True), Verdict("complete", True)
-_CUT_BY = {
-    "length": "the token limit",
-    "filtered": "the provider's content filter",
-    "broken": "a broken stream",
-    "rounds": "the limit on tool rounds",
-}
 
 
 def answered(observed: Observed) -> Verdict:
@@ -28,5 +23,5 @@ def answered(observed: Observed) -> Verdict:
 def complete(observed: Observed) -> Verdict:
     for turn in observed.turns:
         if turn.finish != "stop":
-            return Verdict("complete", False, f"cut off by {_CUT_BY[turn.finish]}")
+            return Verdict("complete", False, f"cut off by {CUT_BY[turn.finish]}")
     return _COMPLETE

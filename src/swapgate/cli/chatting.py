@@ -9,14 +9,8 @@ from swapgate.api.talking import Bot, Reply, TurnFailed
 from swapgate.cli.output import print_json
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.secrets import hide
+from swapgate.core.turn import CUT_BY
 from swapgate.report.plain import count, harmless
-
-_CUT_BY = {
-    "length": "the token limit",
-    "filtered": "the provider's content filter",
-    "broken": "a broken stream",
-    "rounds": "the bundle's `max_rounds`",
-}
 
 
 class Chat:
@@ -105,7 +99,7 @@ class Chat:
                 "They are still stored; see the bundle's `history_tokens`."
             )
         if turn.finish != "stop":
-            yield f"Warning: the reply was cut off by {_CUT_BY[turn.finish]}."
+            yield f"Warning: the reply was cut off by {CUT_BY[turn.finish]}."
 
     def _described(self, reply: Reply) -> dict[str, Any]:
         turn = reply.turn

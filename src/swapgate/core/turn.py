@@ -9,6 +9,12 @@ from swapgate.core.money import Usage, total
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Finish = Literal["stop", "length", "filtered", "broken", "rounds"]
+CUT_BY: dict[Finish, str] = {
+    "length": "the token limit",
+    "filtered": "the provider's content filter",
+    "broken": "a broken stream",
+    "rounds": "the limit on tool rounds",
+}
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):

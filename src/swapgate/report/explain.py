@@ -73,7 +73,7 @@ def labelled_findings(results: Results, decision: Decision) -> Iterator[tuple[st
         yield "Stopped", f"after {played}, short of a whole round. Its figures do not describe the suite."
     else:
         yield from _differences(results, decision, decision.difference)
-        yield from _cases(results, decision)
+        yield from _cases(decision)
     if decision.to_settle:
         yield "To settle it", _settling(decision.to_settle)
     elif decision.verdict == "inconclusive" and "baseline_errors" in decision.reasons:
@@ -113,7 +113,7 @@ def _span(interval: Interval) -> str:
     return f"{points(interval.low)} to {points(interval.high)}"
 
 
-def _cases(results: Results, decision: Decision) -> Iterator[tuple[str, str]]:
+def _cases(decision: Decision) -> Iterator[tuple[str, str]]:
     for label, cases, meaning in (
         ("Suspects", decision.suspects, "worse, but not confirmed"),
         ("Fixed", decision.fixed, "from all failures to all passes, which can be chance"),
