@@ -35,7 +35,10 @@ def run_once(tool: str, server: ModelServer, trials: int, mode: str) -> Timing:
             )
             workloads.write_suite(folder, trials)
         workloads.write_for_peers(folder, server.base_url, trials)
-        timing = timed(command(tool, server.base_url, mode), folder)
+        # After a long run promptfoo can crash as it closes its log. Its requests are counted below all the same.
+        timing = timed(
+            command(tool, server.base_url, mode), folder, b"write after end" if tool == "promptfoo" else None
+        )
     if server.served - before != trials * (2 if mode == "tools" else 1):
         raise SystemExit(f"{tool} made {server.served - before} requests for {trials} trials")
     return timing
@@ -54,13 +57,13 @@ def race(tools: list[str], server: ModelServer, trials: int, repeats: int, mode:
 def help_time(tool: str) -> float | None:
     if not (program := bin_of("swapgate" if tool == FLOOR else tool) / tool).exists():
         return None
-    return median([timed([program, "--help"], Path(tempfile.gettempdir())) for _ in range(5)]).wall_s
+    return median([timed([program, "--help"], Path(tempfile.gettempdir())) for _ in range(3)]).wall_s
 
 
 def main(peers: tuple[str, ...] = PEERS) -> None:
     tools = ["swapgate", *peers, FLOOR]
     with model_server() as server:
-        one, many = race(tools, server, 1, repeats=5), race(tools, server, MANY, repeats=3)
+        one, many = race(tools, server, 1, repeats=3), race(tools, server, MANY, repeats=3)
         in_python = [tool for tool in tools if tool not in ("promptfoo", FLOOR)]
         looped, streamed = (race(in_python, server, SLOW, 1, mode) for mode in ("tools", "stream"))
     with model_server(LATENCY_MS) as server:

@@ -41,11 +41,12 @@ def clean_environment(home: Path) -> dict[str, str]:
     }
 
 
-def timed(command: list, folder: Path) -> Timing:
+def timed(command: list, folder: Path, excused: bytes | None = None) -> Timing:
+    """A program must succeed, or fail with the `excused` error."""
     with tempfile.TemporaryDirectory() as home:
         arguments = [sys.executable, "-S", PROGRAMS / "stopwatch.py", *map(str, command)]
         done = subprocess.run(arguments, cwd=folder, env=clean_environment(Path(home)), input=b"", capture_output=True)
-    if not done.stdout.startswith(b"0 "):
+    if not done.stdout.startswith(b"0 ") and not (excused and excused in done.stderr):
         raise SystemExit(f"{command} failed:\n{done.stderr.decode()[-3000:]}")
     _, wall_s, cpu_s, kilobytes = map(float, done.stdout.split())
     return Timing(wall_s, cpu_s, kilobytes / 1024)
