@@ -16,7 +16,7 @@ from benchmarks import workloads
 from benchmarks.gateway import CONNECTIONS, QUESTION, on_the_first_core
 from benchmarks.load import load
 from benchmarks.timing import clean_environment, model_server, print_table
-from swapgate.bench.running import store_bundle
+from swapgate.bench.playing.running import store_bundle
 from swapgate.core.release import UNDER_WAY, Release, Stage, Standing, Tally
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.spec.checks import Checks

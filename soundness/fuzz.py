@@ -15,7 +15,7 @@ import swapgate
 from swapgate.agent.knowledge.fragments import cut_corpus
 from swapgate.agent.marker import Marker
 from swapgate.api.importing import import_promptfoo
-from swapgate.bench.masking import Masker
+from swapgate.bench.authoring.masking import Masker
 from swapgate.checks.apply import apply_checks
 from swapgate.checks.observed import Observed
 from swapgate.core.reasoning import VisibleStream, split_reasoning

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from swapgate.core.documents import Document
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import Document
+from swapgate.core.files.reader import Reader
 from swapgate.emulator.script import Script
 from swapgate.emulator.server import serving
 

@@ -59,10 +59,10 @@ if TYPE_CHECKING:
     from swapgate.api.watching import blame_async as blame_async
     from swapgate.api.watching import watch as watch
     from swapgate.api.watching import watch_async as watch_async
-    from swapgate.bench.editing import add_case as add_case
-    from swapgate.bench.editing import add_example as add_example
+    from swapgate.bench.authoring.editing import add_case as add_case
+    from swapgate.bench.authoring.editing import add_example as add_example
+    from swapgate.bench.playing.running import RunStopped as RunStopped
     from swapgate.bench.results import Results as Results
-    from swapgate.bench.running import RunStopped as RunStopped
     from swapgate.bench.suites import load_suite as load_suite
     from swapgate.core.errors import BadInput as BadInput
     from swapgate.core.errors import Refused as Refused
@@ -97,9 +97,9 @@ _HOMES = {
     "api.talking": "Bot Conversation Reply TurnFailed",
     "api.viewing": "view",
     "api.watching": "blame blame_async watch watch_async",
-    "bench.editing": "add_case add_example",
+    "bench.authoring.editing": "add_case add_example",
     "bench.results": "Results",
-    "bench.running": "RunStopped",
+    "bench.playing.running": "RunStopped",
     "bench.suites": "load_suite",
     "core.errors": "BadInput Refused SwapgateError Unfinished",
     "core.spec.bundle": "load_bundle",

@@ -11,7 +11,7 @@ import swapgate
 from swapgate.agent.knowledge.access import visibility
 from swapgate.agent.knowledge.fragments import BLOCK_CHARS, cut_corpus
 from swapgate.agent.knowledge.library import Library, library_of
-from swapgate.core.trees import Commit
+from swapgate.core.files.trees import Commit
 
 LESSONS = Path(str(files("swapgate") / "examples/mentor/lessons"))
 

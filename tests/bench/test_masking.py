@@ -1,6 +1,6 @@
 import pytest
 
-from swapgate.bench.masking import Masker
+from swapgate.bench.authoring.masking import Masker
 
 
 @pytest.mark.parametrize(

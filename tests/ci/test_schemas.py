@@ -7,7 +7,7 @@ from jsonschema import Draft7Validator
 
 import swapgate
 from swapgate.api.schemas import SCHEMA_NAMES, json_schema
-from swapgate.core.documents import read_document
+from swapgate.core.files.documents import read_document
 
 EXAMPLES = Path(swapgate.__file__).parent / "examples"
 KIND_BY_KEY = {

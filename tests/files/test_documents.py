@@ -6,7 +6,7 @@ import pytest
 
 import swapgate
 from swapgate import BadInput, load_bundle, load_suite
-from swapgate.core.trees import MAX_FILE_BYTES, Commit
+from swapgate.core.files.trees import MAX_FILE_BYTES, Commit
 
 CASE = "- id: a\n  input: q\n  forbid: [x]\n"
 LINE = '{"id": "a", "input": "q", "forbid": ["x"]'

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from swapgate import BadInput, load_suite
-from swapgate.bench.editing import add_case, add_example
+from swapgate.bench.authoring.editing import add_case, add_example
 
 NEW = {"id": "new", "input": "Почему?\n\n    x := 1\n# не так", "expect_any": ["no", "404", "1.10"]}
 YAML = """# Our cases

@@ -7,7 +7,7 @@ import pytest
 import swapgate
 from swapgate import BadInput
 from swapgate.api.grading import grade, regrade
-from swapgate.core.secrets import SwapgateWarning
+from swapgate.core.errors import SwapgateWarning
 
 
 def answers(project, *rows):

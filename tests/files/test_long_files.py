@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from swapgate.core.documents import parse_json
-from swapgate.core.yaml_rows import parse_with_rows
-from swapgate.core.yaml_text import Malformed, parse_yaml
+from swapgate.core.files.documents import parse_json
+from swapgate.core.files.yaml_rows import parse_with_rows
+from swapgate.core.files.yaml_text import Malformed, parse_yaml
 
 VALUES = ["1", "-0.50", "1e3", "true", "no", "null", "0x1f", ".inf", "a-b/c", "ёж", '"1"', "'a: b, c'", '"}"', "..."]
 FLOW = "".join(f"  - {{id: c{n}, value: {VALUES[n % len(VALUES)]}}}\n" for n in range(1000))

@@ -5,8 +5,7 @@ from release.staging import RULES, gateway, steps
 
 import swapgate
 from swapgate.api import releasing
-from swapgate.core.errors import BadInput, Refused
-from swapgate.core.secrets import SwapgateWarning
+from swapgate.core.errors import BadInput, Refused, SwapgateWarning
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.release.bundles import for_shadow
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swapgate.agent.marker import Marker
-from swapgate.bench.masking import Masker
+from swapgate.bench.authoring.masking import Masker
 from swapgate.checks.apply import apply_checks
 from swapgate.checks.observed import Observed
 from swapgate.core.failure import Failure

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.api import PathLike
-from swapgate.bench.capturing import Captured, capture_turn
+from swapgate.bench.authoring.capturing import Captured, capture_turn
 from swapgate.store.database import Store
 
 

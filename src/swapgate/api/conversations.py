@@ -11,9 +11,9 @@ from swapgate.agent.history import following
 from swapgate.agent.live import verified_id, verify_notes
 from swapgate.api import PathLike
 from swapgate.core.calling import run_sync
-from swapgate.core.documents import read_document
 from swapgate.core.errors import BadInput, Unfinished
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import read_document
+from swapgate.core.files.reader import Reader
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.core.spec.fields import Spec

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from swapgate.api import PathLike
 from swapgate.core.calling import synchronous
-from swapgate.core.documents import read_document
 from swapgate.core.errors import BadInput
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import read_document
+from swapgate.core.files.reader import Reader
 from swapgate.emulator.script import Script
 from swapgate.emulator.server import serving
 

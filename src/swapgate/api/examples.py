@@ -4,7 +4,7 @@ from pathlib import Path
 
 from swapgate.api import PathLike
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.writing import write_whole
+from swapgate.core.files.writing import write_whole
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
 

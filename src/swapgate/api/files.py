@@ -4,8 +4,8 @@ import warnings
 from pathlib import Path
 
 from swapgate.api import PathLike
-from swapgate.bench.checking import Checked, check_files
-from swapgate.core.secrets import SwapgateWarning
+from swapgate.bench.preflight.checking import Checked, check_files
+from swapgate.core.errors import SwapgateWarning
 from swapgate.store.location import exists
 
 
@@ -14,7 +14,7 @@ def check(*files: PathLike, store: PathLike | None = None) -> list[Checked]:
     paths = [Path(file) for file in files]
     if not exists(store):
         return check_files(paths, None)
-    from swapgate.bench.forecast import History
+    from swapgate.bench.preflight.forecast import History
     from swapgate.store.database import Store, StoreUnavailable
 
     try:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from swapgate.api import PathLike
-from swapgate.bench.answers import AnswersFile
-from swapgate.bench.offline import grade_answers
+from swapgate.bench.offline.answers import AnswersFile
+from swapgate.bench.offline.recording import grade_answers
+from swapgate.bench.offline.regrading import Regraded, regrade_run
 from swapgate.bench.plans import Pace
-from swapgate.bench.regrading import Regraded, regrade_run
 from swapgate.bench.results import Results
 from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.calling import synchronous

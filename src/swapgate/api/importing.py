@@ -11,7 +11,7 @@ from swapgate.api.examples import write_new_files
 from swapgate.bench.promptfoo.converting import PARTLY_CHECKED, Conversion
 from swapgate.bench.promptfoo.source import Remark, Source
 from swapgate.core.errors import BadInput
-from swapgate.core.splicing import as_block, one_line
+from swapgate.core.files.splicing import as_block, one_line
 from swapgate.report.plain import clipped, harmless, some
 
 _LISTED_IN_AN_ERROR = 20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from swapgate.api import PathLike
-from swapgate.bench.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Watcher
 from swapgate.core.calling import synchronous
 from swapgate.core.spec.release import ReleasePlan, load_plan
 from swapgate.release import moving

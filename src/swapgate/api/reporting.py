@@ -6,8 +6,8 @@ from pathlib import Path
 from swapgate.api import PathLike
 from swapgate.bench.results import Results, load_results
 from swapgate.core.errors import BadInput
+from swapgate.core.files.writing import write_whole
 from swapgate.core.trial import Measurement, Trial
-from swapgate.core.writing import write_whole
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run
 from swapgate.store.trials import trials_of

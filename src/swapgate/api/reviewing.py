@@ -8,9 +8,9 @@ import msgspec
 
 from swapgate.api import PathLike
 from swapgate.bench.results import load_results
-from swapgate.bench.review_queue import Reason, reading_queue
-from swapgate.bench.review_scores import Scores, scores_of
-from swapgate.bench.reviewing import Reading, Taught, suggestion_for
+from swapgate.bench.reviews.queue import Reason, reading_queue
+from swapgate.bench.reviews.scores import Scores, scores_of
+from swapgate.bench.reviews.verdicts import Reading, Taught, suggestion_for
 from swapgate.store.database import Store
 from swapgate.store.reviews import Label, Review
 from swapgate.store.runs import find_run

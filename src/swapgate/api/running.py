@@ -7,9 +7,9 @@ import msgspec
 
 from swapgate.api import PathLike
 from swapgate.bench.plans import Pace, Plan, load_experiment, plan_experiment, with_distinct_names
+from swapgate.bench.playing.running import resume_run, start_run
+from swapgate.bench.playing.scheduler import Watcher
 from swapgate.bench.results import Results
-from swapgate.bench.running import resume_run, start_run
-from swapgate.bench.scheduler import Watcher
 from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.calling import synchronous
 from swapgate.core.errors import BadInput

@@ -9,7 +9,8 @@ import msgspec
 from swapgate.api import PathLike
 from swapgate.bench.measurements import MeasuredRow, MeasurementsFile
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.json_schema import DRAFT, PATH, Schema, SchemaWriter
+from swapgate.core.files.json_schema import DRAFT, PATH, Schema, SchemaWriter
+from swapgate.core.files.writing import write_whole
 from swapgate.core.spec.admission import Card
 from swapgate.core.spec.api_engine import Emulator
 from swapgate.core.spec.bundle import Bundle
@@ -19,7 +20,6 @@ from swapgate.core.spec.fields import Positive
 from swapgate.core.spec.own_engine import Python
 from swapgate.core.spec.release import ReleasePlan
 from swapgate.core.spec.suite import Case, Suite
-from swapgate.core.writing import write_whole
 from swapgate.emulator.script import Script
 
 _FILES: dict[str, Any] = {

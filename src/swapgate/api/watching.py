@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from swapgate.api import PathLike
-from swapgate.bench.blaming import Blame, blame_of, find_cause, stored_sides
+from swapgate.bench.drift.blaming import Blame, blame_of, find_cause, stored_sides
+from swapgate.bench.drift.watching import Watched, conclude_watch, watch_once
 from swapgate.bench.plans import Pace, Plan
+from swapgate.bench.playing.scheduler import Watcher
 from swapgate.bench.results import Results
-from swapgate.bench.scheduler import Watcher
 from swapgate.bench.suites import load_suite, select_cases
-from swapgate.bench.watching import Watched, conclude_watch, watch_once
 from swapgate.core.calling import synchronous
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.engines.webhook import Webhook

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import msgspec
 
-from swapgate.core.documents import Place
 from swapgate.core.errors import BadInput
-from swapgate.core.reader import Reader, resolved_by
-from swapgate.core.scalars import NO_ERROR_WORDS
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader, resolved_by
+from swapgate.core.files.scalars import NO_ERROR_WORDS
+from swapgate.core.files.tables import read_records
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.spec.fields import Spec
-from swapgate.core.tables import read_records
 from swapgate.core.trial import MAX_EXPECTED_TRIALS, Measurement
 from swapgate.gate.replay import replayed
 from swapgate.gate.sequential import most_trials

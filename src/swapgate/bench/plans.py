@@ -7,16 +7,16 @@ from pathlib import Path
 import msgspec
 
 from swapgate.agent.grading import judges_of
-from swapgate.bench.admission import examine, load_card
+from swapgate.bench.preflight.admission import examine, load_card
 from swapgate.bench.suites import load_suite
-from swapgate.core.documents import read_document
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import read_document
+from swapgate.core.files.reader import Reader
+from swapgate.core.files.trees import Commit
 from swapgate.core.run import Finding, RunKind, failed_fields
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.spec.experiment import AtCommit, Experiment, Gate, Trials
 from swapgate.core.spec.suite import Case, Suite
-from swapgate.core.trees import Commit
 from swapgate.core.trial import MAX_EXPECTED_TRIALS, Slot
 from swapgate.gate.decision import fewest_trials, require_one_currency
 from swapgate.gate.sequential import most_trials

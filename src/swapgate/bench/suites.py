@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.checks.apply import find_fault
-from swapgate.core.documents import Document, Place
 from swapgate.core.errors import BadInput, suggest
+from swapgate.core.files.documents import Document, Place
+from swapgate.core.files.reader import Reader
+from swapgate.core.files.tables import read_records
 from swapgate.core.nested import merged
-from swapgate.core.reader import Reader
 from swapgate.core.spec.checks import CHECK_NAMES, PROHIBITIONS
 from swapgate.core.spec.suite import Case, Defaults, Suite
-from swapgate.core.tables import read_records
 
 
 def load_suite(path: Path | str) -> Suite:

@@ -4,8 +4,8 @@ from typing import NoReturn
 
 import typer
 
-from swapgate.bench.blaming import Blame
-from swapgate.bench.watching import Watched
+from swapgate.bench.drift.blaming import Blame
+from swapgate.bench.drift.watching import Watched
 from swapgate.cli.output import print_in_words, print_json, summarize_job
 from swapgate.report.drift import blame_finding, drift_finding, print_blame, print_drift
 

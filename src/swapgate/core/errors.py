@@ -25,6 +25,10 @@ class Unfinished(SwapgateError):
     exit_code = 4
 
 
+class SwapgateWarning(UserWarning):
+    """Something that the user should know, and that stops nothing."""
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The cure for a mistyped name: the nearest known one, or else the choices."""
     from difflib import get_close_matches

@@ -12,9 +12,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import Place
 from swapgate.core.errors import BadInput, suggest
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader
 from swapgate.core.secrets import hide
 from swapgate.core.sources import Sources, files_of, with_keys
 

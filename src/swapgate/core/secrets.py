@@ -10,8 +10,8 @@ from urllib.parse import quote
 import msgspec
 
 from swapgate.core.digest import digest
-from swapgate.core.errors import BadInput
-from swapgate.core.trees import DISK, Commit, Tree
+from swapgate.core.errors import BadInput, SwapgateWarning
+from swapgate.core.files.trees import DISK, Commit, Tree
 
 T = TypeVar("T")
 
@@ -30,10 +30,6 @@ _keys: list[str] = []
 _long_keys: list[str] = []
 _encoded_keys: list[bytes] = []
 _literals: dict[str, str] = {}
-
-
-class SwapgateWarning(UserWarning):
-    """Something that the user should know, and that stops nothing."""
 
 
 def remember(key: str, *, surely: bool = True) -> str:
@@ -129,9 +125,9 @@ def _look_up(reference: str) -> str:
 
 
 def _read_back(file: str, commit: str | None, place: str, trace: str | None) -> str:
-    from swapgate.core.documents import read_document
-    from swapgate.core.reader import Reader
-    from swapgate.core.yaml_text import with_merges
+    from swapgate.core.files.documents import read_document
+    from swapgate.core.files.reader import Reader
+    from swapgate.core.files.yaml_text import with_merges
 
     gone = BadInput(f"{file} no longer holds {place} as it was. That may be a key, and so was not stored. Restore it.")
     try:

@@ -9,9 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import read_text
 from swapgate.core.errors import BadInput
-from swapgate.core.trees import Tree
+from swapgate.core.files.documents import read_text
+from swapgate.core.files.trees import Tree
 
 _TYPED_KEY = re.compile(
     r"""((?:key|token|secret|passw)\w{0,20}["']?\]?(?:: str)? ?[:=,] ?["']|["']Bearer |["'](?=sk-))"""

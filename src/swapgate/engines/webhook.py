@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from swapgate.core.errors import BadInput
-from swapgate.core.secrets import SwapgateWarning, remember, scrub
+from swapgate.core.errors import BadInput, SwapgateWarning
+from swapgate.core.secrets import remember, scrub
 from swapgate.engines.http_client import Endpoint, open_session
 from swapgate.engines.retrying import with_retries
 from swapgate.engines.throttle import Throttle

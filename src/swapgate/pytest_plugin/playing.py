@@ -12,9 +12,9 @@ import pytest
 
 from swapgate.api.results import trials
 from swapgate.api.running import run
-from swapgate.bench.running import RunStopped
-from swapgate.core.errors import SwapgateError
-from swapgate.core.secrets import SwapgateWarning, hide
+from swapgate.bench.playing.running import RunStopped
+from swapgate.core.errors import SwapgateError, SwapgateWarning
+from swapgate.core.secrets import hide
 from swapgate.core.spec.bundle import Bundle
 from swapgate.report.explain import cautions
 from swapgate.report.plain import harmless

@@ -5,9 +5,9 @@ import os
 import warnings
 from typing import Any
 
-from swapgate.core.errors import BadInput
+from swapgate.core.errors import BadInput, SwapgateWarning
 from swapgate.core.release import Release, Step
-from swapgate.core.secrets import SwapgateWarning, expand
+from swapgate.core.secrets import expand
 from swapgate.core.spec.release import ReleasePlan
 from swapgate.engines.webhook import Webhook
 from swapgate.release.ledger import GATEWAY, note

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 
 from swapgate.agent.agent import Agent
-from swapgate.core.documents import read_text
 from swapgate.core.errors import BadInput
+from swapgate.core.files.documents import read_text
+from swapgate.core.files.trees import DISK
 from swapgate.core.programs import load_function, programs_in
 from swapgate.core.run import Stored
 from swapgate.core.sources import without_keys
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.core.spec.own_engine import Python
-from swapgate.core.trees import DISK
 from swapgate.engines.pool import EnginePool
 from swapgate.store.database import Store
 from swapgate.store.documents import get_document

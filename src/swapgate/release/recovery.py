@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 
 from swapgate.bench.plans import Pace, Plan
-from swapgate.bench.running import start_run
-from swapgate.bench.scheduler import Watcher
+from swapgate.bench.playing.running import start_run
+from swapgate.bench.playing.scheduler import Watcher
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.release import Release
 from swapgate.core.spec.suite import Case, Suite

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from swapgate.agent.agent import Ask
 from swapgate.agent.effects import Invocation, Outcome
 from swapgate.agent.live import LiveTurns
-from swapgate.bench.running import store_bundle, store_suite
+from swapgate.bench.playing.running import store_bundle, store_suite
 from swapgate.core.errors import BadInput
 from swapgate.core.release import Release, Standing, Tally
 from swapgate.core.spec.api_engine import Emulator

@@ -5,13 +5,12 @@ import warnings
 from urllib.parse import urlsplit
 
 from swapgate.agent.grading import judges_of, verify_judges
-from swapgate.bench.admission import examine, load_card
-from swapgate.bench.release_plans import verify_plan
+from swapgate.bench.preflight.admission import examine, load_card
+from swapgate.bench.preflight.release_plans import verify_plan
 from swapgate.bench.results import Results, load_results
-from swapgate.core.errors import BadInput, Refused, suggest
+from swapgate.core.errors import BadInput, Refused, SwapgateWarning, suggest
 from swapgate.core.release import UNDER_WAY, Release, Standing, Step, Tally
 from swapgate.core.run import Run
-from swapgate.core.secrets import SwapgateWarning
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import TOOL_CHECKS
 from swapgate.core.spec.release import ReleasePlan

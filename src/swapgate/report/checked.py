@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from swapgate.bench.checking import Checked
+from swapgate.bench.preflight.checking import Checked
 from swapgate.core.money import format_money
 from swapgate.report.console import text
 

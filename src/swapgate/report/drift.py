@@ -6,7 +6,7 @@ from swapgate.core.watch import Drift
 from swapgate.report.plain import count, percent, some
 
 if TYPE_CHECKING:
-    from swapgate.bench.blaming import Blame
+    from swapgate.bench.drift.blaming import Blame
 
 _COLOURS = {"steady": "green", "reference": "green", "warning": "yellow", "no_reference": "yellow", "drift": "red"}
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from rich.console import Console
 
-from swapgate.bench.regrading import Flip, Regraded
+from swapgate.bench.offline.regrading import Flip, Regraded
 from swapgate.report.console import indented, text
 from swapgate.report.plain import clipped, count, some
 

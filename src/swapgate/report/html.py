@@ -13,10 +13,10 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from swapgate.bench import reviewing
 from swapgate.bench.results import Results
-from swapgate.bench.review_grid import Grid
-from swapgate.bench.review_scores import scores_of
+from swapgate.bench.reviews import verdicts
+from swapgate.bench.reviews.grid import Grid
+from swapgate.bench.reviews.scores import scores_of
 from swapgate.core.money import format_money
 from swapgate.core.trial import Measurement, Trial
 from swapgate.core.version import VERSION
@@ -63,7 +63,7 @@ def templates() -> Environment:
         "charts": html_charts,
         "trials": html_trials,
         "reviews": reviews,
-        "reviewing": reviewing,
+        "reviewing": verdicts,
         "drift_in_words": drift.drift_in_words,
         "link": link,
         "asset": _asset,
@@ -110,7 +110,7 @@ def _tables(grid: Grid) -> dict[str, list[list[str]]]:
     return {"bundles": figures.bundle_rows(grid.results), "groups": figures.group_rows(grid.results)}
 
 
-def overview(grid: Grid, reading: reviewing.Reading | None) -> dict[str, Any]:
+def overview(grid: Grid, reading: verdicts.Reading | None) -> dict[str, Any]:
     """What the page of a run and its report both show."""
     reviewed: Mapping[tuple[str, str, int], Review] = reading.reviewed() if reading else {}
     return {
@@ -125,7 +125,7 @@ def overview(grid: Grid, reading: reviewing.Reading | None) -> dict[str, Any]:
     }
 
 
-def side_by_side(reading: reviewing.Reading, rows: Iterable[Measurement]) -> Iterator[Sides]:
+def side_by_side(reading: verdicts.Reading, rows: Iterable[Measurement]) -> Iterator[Sides]:
     """These trials of one case, whole, with those of one number together."""
     for _, together in groupby(sorted(rows, key=lambda row: row.trial), key=lambda row: row.trial):
         yield {row.bundle: (row, get_trial(reading.store, reading.run.id, row)) for row in together}
@@ -133,7 +133,7 @@ def side_by_side(reading: reviewing.Reading, rows: Iterable[Measurement]) -> Ite
 
 def html_report(store: Store | None, results: Results) -> Iterator[str]:
     """One page that needs no other file, in pieces. Saved measurements have no store, and no answers to show."""
-    reading = reviewing.Reading(store, results) if store and results.run else None
+    reading = verdicts.Reading(store, results) if store and results.run else None
     grid = reading.grid if reading else Grid(results)
     room = MOST_TRIALS_IN_A_REPORT if reading else 0
     included = {}

@@ -3,7 +3,7 @@
 import os
 import warnings
 
-from swapgate.core.secrets import SwapgateWarning
+from swapgate.core.errors import SwapgateWarning
 
 # Past this, GitHub drops the whole summary of a step.
 _MOST_BYTES_A_STEP = 1024 * 1024

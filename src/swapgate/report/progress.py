@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from swapgate.bench.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Watcher
 from swapgate.core.money import format_money
 from swapgate.core.run import Run
 from swapgate.report.plain import harmless

@@ -1,7 +1,7 @@
 """Reviews in words and rows, the same in every format."""
 
-from swapgate.bench.review_scores import Reviewed, Scores
-from swapgate.bench.reviewing import LABELS, Taught
+from swapgate.bench.reviews.scores import Reviewed, Scores
+from swapgate.bench.reviews.verdicts import LABELS, Taught
 from swapgate.report.plain import percent
 
 AGREEMENT_HEADERS = ["Check", "Agrees", "Failures upheld", "Passes upheld"]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from swapgate.agent.live import history_of
-from swapgate.bench.capturing import capture_turn
+from swapgate.bench.authoring.capturing import capture_turn
 from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.trial import Slot, Trial

@@ -8,8 +8,8 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from swapgate.bench.results import load_results
-from swapgate.bench.review_queue import Waiting, reading_queue
-from swapgate.bench.reviewing import Reading
+from swapgate.bench.reviews.queue import Waiting, reading_queue
+from swapgate.bench.reviews.verdicts import Reading
 from swapgate.bench.summaries import keep_summary
 from swapgate.core.run import Run
 from swapgate.store.database import Store

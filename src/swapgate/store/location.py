@@ -4,8 +4,7 @@ import os
 import warnings
 from pathlib import Path
 
-from swapgate.core.errors import BadInput
-from swapgate.core.secrets import SwapgateWarning
+from swapgate.core.errors import BadInput, SwapgateWarning
 
 FOLDER_NAME = ".swapgate"
 DATABASE_NAME = "store.sqlite"

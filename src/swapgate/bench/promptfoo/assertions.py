@@ -10,10 +10,10 @@ from swapgate.bench.promptfoo.patterns import from_javascript
 from swapgate.bench.promptfoo.source import Source, Unconvertible, is_file
 from swapgate.bench.promptfoo.templates import as_json, as_text, render
 from swapgate.checks.apply import find_fault
-from swapgate.core.documents import read_text
-from swapgate.core.json_schema import DRAFT
+from swapgate.core.files.documents import read_text
+from swapgate.core.files.json_schema import DRAFT
+from swapgate.core.files.yaml_text import Malformed, parse_yaml
 from swapgate.core.spec.checks import Checks
-from swapgate.core.yaml_text import Malformed, parse_yaml
 
 Keys = dict[str, Any]
 

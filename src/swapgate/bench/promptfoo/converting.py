@@ -12,9 +12,9 @@ from swapgate.bench.promptfoo.services import Made, http_engine
 from swapgate.bench.promptfoo.source import Source, Unconvertible, listed
 from swapgate.bench.promptfoo.templates import as_json, as_text
 from swapgate.bench.promptfoo.tests import MOST_CASES, Test, tests_of
-from swapgate.core.documents import Document
 from swapgate.core.errors import BadInput
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import Document
+from swapgate.core.files.reader import Reader
 from swapgate.core.spec.bundle import Bundle
 
 Keys = dict[str, Any]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from swapgate.bench.promptfoo.source import Source, Unconvertible, is_file, listed
 from swapgate.bench.promptfoo.templates import as_json, has_tags, render_all, render_prose
-from swapgate.core.documents import read_text
-from swapgate.core.yaml_text import Malformed, parse_yaml
+from swapgate.core.files.documents import read_text
+from swapgate.core.files.yaml_text import Malformed, parse_yaml
 
 _FILE_NAME = re.compile(r"[^\n{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?js|ts)(:\w+)?")
 _ELSEWHERE = ("exec:", "portkey://", "langfuse://", "helicone://")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.bench.promptfoo.source import Unconvertible
-from swapgate.core.tables import decoded_table
+from swapgate.core.files.tables import decoded_table
 
 # A cell that begins with none of these is the whole expected answer.
 _TYPES = """agent-rubric answer-relevance bleu classifier contains contains-all contains-any contains-html contains-json

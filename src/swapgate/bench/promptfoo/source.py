@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from swapgate.core.documents import read_document
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import read_document
+from swapgate.core.files.reader import Reader
+from swapgate.core.files.trees import DISK
 from swapgate.core.secrets import scrub
-from swapgate.core.trees import DISK
 
 FILE = "file://"
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")

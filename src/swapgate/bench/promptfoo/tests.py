@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from swapgate.bench.promptfoo.rows import tests_in_csv
 from swapgate.bench.promptfoo.source import DATA_SUFFIXES, FILE, Source, Unconvertible, is_file, listed, mapping
 from swapgate.bench.promptfoo.templates import as_json, as_text
-from swapgate.core.documents import read_text
 from swapgate.core.errors import BadInput
+from swapgate.core.files.documents import read_text
 
 MOST_CASES = 100_000
 _REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")

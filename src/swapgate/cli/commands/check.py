@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Validate files and try each case's checks on its examples, with no paid call."""
     from swapgate.api.files import check
-    from swapgate.bench.checking import BadFiles
+    from swapgate.bench.preflight.checking import BadFiles
     from swapgate.cli.output import print_json
     from swapgate.core.secrets import scrub
     from swapgate.report.checked import print_checked

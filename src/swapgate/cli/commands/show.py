@@ -24,7 +24,7 @@ def command(
     if case is None:
         stored = results(run, store=store)
         if drift := stored_drift(stored, store):
-            from swapgate.bench.watching import Watched
+            from swapgate.bench.drift.watching import Watched
             from swapgate.cli.findings import show_finding
 
             show_finding(Watched(drift, stored), store, as_json)

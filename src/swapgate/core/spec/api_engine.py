@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import msgspec
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import Place, read_document
+from swapgate.core.files.documents import Place, read_document
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.nested import leaves
-from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.engine import BaseEngine, Limits
 from swapgate.core.spec.fields import KeyFile, LocalPath, Name, Settings, Url, Variable
 

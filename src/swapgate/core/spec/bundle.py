@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import read_document
 from swapgate.core.errors import suggest
+from swapgate.core.files.documents import read_document
+from swapgate.core.files.reader import Reader
+from swapgate.core.files.trees import DISK, Tree
 from swapgate.core.nested import merged
-from swapgate.core.reader import Reader
 from swapgate.core.spec.api_engine import API_ENGINES
 from swapgate.core.spec.checks import TOOL_CHECKS, Checks
 from swapgate.core.spec.cli_engine import CLI_ENGINES, beside_prices
@@ -22,7 +23,6 @@ from swapgate.core.spec.guard import Guard, Reminders
 from swapgate.core.spec.knowledge import Knowledge
 from swapgate.core.spec.own_engine import OWN_ENGINES
 from swapgate.core.spec.tool import Requirement, Tool
-from swapgate.core.trees import DISK, Tree
 
 if TYPE_CHECKING:
     EngineSpec = BaseEngine

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import msgspec
 
-from swapgate.core.documents import Place, read_document
+from swapgate.core.files.documents import Place, read_document
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.money import Amount
-from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.fields import Count, Function, Positive, Seconds, Spec
 from swapgate.core.spec.solution import Solution
 

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from msgspec.structs import force_setattr, replace
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import Place
 from swapgate.core.errors import suggest
-from swapgate.core.reader import Reader, resolved_by
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.spec.engine import BaseEngine, Limits
 from swapgate.core.spec.fields import LocalPath, Name, Settings, Spec
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from swapgate.core.documents import Place
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.money import Amount
-from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.admission import Card
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.fields import LocalPath, Positive, Share, Spec

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from swapgate.core import secrets
-from swapgate.core.documents import Place
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.programs import attach_function
-from swapgate.core.reader import Reader, resolved_by
 
 # Headers and variables that choose behaviour or an account, and are never keys.
 _PLAIN_SETTINGS = frozenset(

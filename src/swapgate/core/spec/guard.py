@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from swapgate.core.documents import Place
-from swapgate.core.reader import Reader
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader
 from swapgate.core.spec.checks import Checks, Filled
 from swapgate.core.spec.fields import Spec
 

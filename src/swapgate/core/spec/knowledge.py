@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import msgspec
 
 from swapgate.core.digest import digest
-from swapgate.core.documents import Place, read_text
-from swapgate.core.reader import Reader, resolved_by
+from swapgate.core.files.documents import Place, read_text
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.spec.fields import Spec
 from swapgate.core.spec.tool import Tool
 

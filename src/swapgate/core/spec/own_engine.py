@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from swapgate.core.documents import Place
 from swapgate.core.errors import suggest
+from swapgate.core.files.documents import Place
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.programs import attach_function
-from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.secrets import REFERENCE
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.fields import KeyFile, LocalPath, Name, Settings, Spec, Url, Variable

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import msgspec
 
 from swapgate.core import secrets
-from swapgate.core.documents import Place, read_document
+from swapgate.core.files.documents import Place, read_document
+from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.money import Amount
-from swapgate.core.reader import Reader, resolved_by
 from swapgate.core.spec.checks import PROHIBITIONS, Checks
 from swapgate.core.spec.fields import LocalPath, Name, Positive, Seconds, Share, Spec
 

@@ -1,0 +1,1 @@
+"""One bundle against its own past: has it changed, and why?"""

@@ -1,0 +1,1 @@
+"""Runs made from answers that already exist, with no call to the agent."""

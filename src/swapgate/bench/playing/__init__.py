@@ -1,0 +1,1 @@
+"""Playing a plan's trials, from the first call to how the run ended."""

@@ -1,0 +1,1 @@
+"""A person's reading of a run: what to read first, and what their verdicts say."""

@@ -1,0 +1,1 @@
+"""Reading and writing users' files: YAML, JSON and tables, from the disk or from a commit."""
