@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from swapgate.core.watch import Drift
-from swapgate.report.plain import count, percent, some
+from swapgate.core.wording import count, some
+from swapgate.report.plain import percent
 
 if TYPE_CHECKING:
     from swapgate.bench.drift.blaming import Blame

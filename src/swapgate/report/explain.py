@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from swapgate.bench.results import Results
 from swapgate.core.money import format_money
+from swapgate.core.wording import count, some
 from swapgate.gate.decision import Decision, fewest_trials
 from swapgate.gate.pairs import Interval
 from swapgate.gate.settling import Settling
-from swapgate.report.plain import count, milliseconds, percent, points, some
+from swapgate.report.plain import milliseconds, percent, points
 
 MEANING = {
     "eligible": "may go on to shadow. That does not say it is better.",

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from swapgate.bench.results import Results
 from swapgate.core.money import format_money
 from swapgate.core.trial import Measurement
+from swapgate.core.wording import count
 from swapgate.gate.figures import Figures
-from swapgate.report.plain import clipped, count, milliseconds, percent
+from swapgate.report.plain import clipped, milliseconds, percent
 
 _MOST_LISTED = 10
 _HELD_OUT = "(held out)"

@@ -5,8 +5,9 @@ from collections import Counter
 from rich.console import Console
 
 from swapgate.bench.offline.regrading import Flip, Regraded
+from swapgate.core.wording import count, some
 from swapgate.report.console import indented, text
-from swapgate.report.plain import clipped, count, some
+from swapgate.report.plain import clipped
 
 _FLIPS_SHOWN = 30
 

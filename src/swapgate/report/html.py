@@ -20,6 +20,7 @@ from swapgate.bench.reviews.scores import scores_of
 from swapgate.core.money import format_money
 from swapgate.core.trial import Measurement, Trial
 from swapgate.core.version import VERSION
+from swapgate.core.wording import count
 from swapgate.report import drift, explain, figures, html_charts, html_text, html_trials, plain, reviews
 from swapgate.store.database import Store
 from swapgate.store.reviews import Review
@@ -78,7 +79,7 @@ def templates() -> Environment:
         "percent": plain.percent,
         "points": plain.points,
         "ms": plain.milliseconds,
-        "counted": plain.count,
+        "counted": count,
         "clipped": plain.clipped,
         "spelt": reviews.spelt,
         "thousands": "{:,}".format,

@@ -10,8 +10,9 @@ from swapgate.core.spec.checks import PROHIBITIONS
 from swapgate.core.spec.suite import Case
 from swapgate.core.trial import Flag, Measurement, Verdict
 from swapgate.core.turn import Turn
+from swapgate.core.wording import count
 from swapgate.report.html_text import Highlights, Tone
-from swapgate.report.plain import clipped, count, milliseconds
+from swapgate.report.plain import clipped, milliseconds
 
 MOST_MARKS = 24
 OUTCOMES = {"pass": "passed", "fail": "failed", "unsafe": "safety failure", "lost": "lost to a fault"}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from swapgate.bench.results import Results
 from swapgate.core.secrets import hide
 from swapgate.core.trial import Measurement, Trial
+from swapgate.core.wording import count
 from swapgate.report.explain import (
     MEANING,
     cautions,
@@ -17,7 +18,7 @@ from swapgate.report.explain import (
     record_rows,
 )
 from swapgate.report.figures import bundle_rows, group_rows
-from swapgate.report.plain import clipped, count, harmless
+from swapgate.report.plain import clipped, harmless
 from swapgate.report.shortfalls import shortfall
 
 Fetch = Callable[[Measurement], Trial]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from swapgate.core.money import format_money
+from swapgate.core.wording import count
 from swapgate.report.console import indented, open_console, table, text
-from swapgate.report.plain import clipped, count, harmless, milliseconds
+from swapgate.report.plain import clipped, harmless, milliseconds
 
 if TYPE_CHECKING:
     from swapgate.release.card import RollbackCard

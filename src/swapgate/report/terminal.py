@@ -9,6 +9,7 @@ from rich.text import Text
 
 from swapgate.bench.results import Results
 from swapgate.core.trial import Measurement, Trial
+from swapgate.core.wording import count, some
 from swapgate.report.console import print_indented, table, text
 from swapgate.report.explain import (
     MEANING,
@@ -19,7 +20,7 @@ from swapgate.report.explain import (
     record_rows,
 )
 from swapgate.report.figures import bundle_rows, group_rows
-from swapgate.report.plain import clipped, count, some
+from swapgate.report.plain import clipped
 
 _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
 _FAILURES_SHOWN = 12

@@ -11,8 +11,9 @@ from swapgate.core.run import Run
 from swapgate.core.spec.suite import Case
 from swapgate.core.trial import Trial
 from swapgate.core.turn import Turn
+from swapgate.core.wording import count
 from swapgate.report.console import print_indented, text
-from swapgate.report.plain import count, milliseconds
+from swapgate.report.plain import milliseconds
 
 
 def print_transcripts(console: Console, run: Run, case: Case, trials: Iterable[Trial]) -> None:
