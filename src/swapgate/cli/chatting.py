@@ -10,7 +10,8 @@ from swapgate.cli.output import print_json
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.secrets import hide
 from swapgate.core.turn import CUT_BY
-from swapgate.report.plain import count, harmless
+from swapgate.core.wording import count
+from swapgate.report.plain import harmless
 
 
 class Chat:

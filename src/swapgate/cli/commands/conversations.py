@@ -53,7 +53,7 @@ def import_(
     """Store an export, or a list of {role, content} messages, as a new conversation."""
     from swapgate.api.conversations import import_conversation
     from swapgate.cli.output import print_json
-    from swapgate.report.plain import count
+    from swapgate.core.wording import count
 
     listed = import_conversation(file, id=conversation, store=store)
     if as_json:
@@ -67,7 +67,7 @@ def delete(id: Id, store: StoreOption = None, as_json: JsonOption = False) -> No
     """Delete a conversation's turns and notes."""
     from swapgate.api.conversations import delete_conversation
     from swapgate.cli.output import print_json
-    from swapgate.report.plain import count
+    from swapgate.core.wording import count
 
     deleted = delete_conversation(id, store=store)
     if as_json:
