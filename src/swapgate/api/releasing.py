@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from swapgate.api import PathLike
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.core.calling import synchronous
 from swapgate.core.spec.release import ReleasePlan, load_plan
 from swapgate.release import moving
@@ -57,14 +57,14 @@ def finish_release(*, why: str | None = None, by: str | None = None, store: Path
 
 
 async def rollback_release_async(
-    *, why: str | None = None, by: str | None = None, store: PathLike | None = None, watcher: Watcher | None = None
+    *, why: str | None = None, by: str | None = None, store: PathLike | None = None, listener: Listener | None = None
 ) -> RolledBack:
     """Go back to the previous bundle, unless a stop already has, and then run the safety cases on it."""
     with Store(store, create=False) as opened:
         standing, step = moving.roll_back(opened, why, by)
         if step:
             await announce(opened, standing.release, step)
-        recovery = await check_recovery(opened, store, standing.release, watcher or Watcher(), by)
+        recovery = await check_recovery(opened, store, standing.release, listener or Listener(), by)
         return RolledBack(status_of(opened, standing), recovery)
 
 

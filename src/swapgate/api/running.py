@@ -8,7 +8,7 @@ import msgspec
 from swapgate.api import PathLike
 from swapgate.bench.plans import Pace, Plan, load_experiment, plan_experiment, with_distinct_names
 from swapgate.bench.playing.running import resume_run, start_run
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.bench.results import Results
 from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.calling import synchronous
@@ -31,7 +31,7 @@ async def run_async(
     budget: float | None = None,
     max_trials: int | None = None,
     store: PathLike | None = None,
-    watcher: Watcher | None = None,
+    listener: Listener | None = None,
 ) -> Results:
     """Answer and grade a suite's cases with each bundle. Raises RunStopped if the run cannot finish."""
     if not bundles:
@@ -39,7 +39,7 @@ async def run_async(
     loaded, path = (suite, None) if isinstance(suite, Suite) else (load_suite(suite), Path(suite))
     specs = with_distinct_names([bundle if isinstance(bundle, Bundle) else load_bundle(bundle) for bundle in bundles])
     plan = Plan("run", loaded, select_cases(loaded, groups, cases, holdout), specs, trials, path, fallback=fallback)
-    return await start_run(plan, Pace(concurrency, budget, max_trials), store, watcher or Watcher())
+    return await start_run(plan, Pace(concurrency, budget, max_trials), store, listener or Listener())
 
 
 async def compare_async(
@@ -52,7 +52,7 @@ async def compare_async(
     budget: float | None = None,
     max_trials: int | None = None,
     store: PathLike | None = None,
-    watcher: Watcher | None = None,
+    listener: Listener | None = None,
 ) -> Results:
     """Decide on an experiment, or on a suite, a baseline and candidates. Raises RunStopped if it cannot finish."""
     if len(bundles) == 1:
@@ -68,7 +68,7 @@ async def compare_async(
     except ValueError as error:
         raise BadInput(f"--trials: {error}") from None
     plan = plan_experiment(msgspec.structs.replace(experiment, trials=chosen, gate=gate or experiment.gate), same)
-    return await start_run(plan, Pace(concurrency, budget, max_trials), store, watcher or Watcher())
+    return await start_run(plan, Pace(concurrency, budget, max_trials), store, listener or Listener())
 
 
 async def resume_async(
@@ -78,11 +78,11 @@ async def resume_async(
     budget: float | None = None,
     max_trials: int | None = None,
     store: PathLike | None = None,
-    watcher: Watcher | None = None,
+    listener: Listener | None = None,
 ) -> Results:
     """Finish an interrupted run. A limit that stopped it is lifted, unless a new one is given."""
     with Store(store, create=False) as opened:
-        return await resume_run(opened, run, watcher or Watcher(), concurrency, budget, max_trials)
+        return await resume_run(opened, run, listener or Listener(), concurrency, budget, max_trials)
 
 
 run = synchronous(run_async)

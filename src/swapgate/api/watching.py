@@ -7,7 +7,7 @@ from swapgate.api import PathLike
 from swapgate.bench.drift.blaming import Blame, blame_of, find_cause, stored_sides
 from swapgate.bench.drift.watching import Watched, conclude_watch, watch_once
 from swapgate.bench.plans import Pace, Plan
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.bench.results import Results
 from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.calling import synchronous
@@ -27,13 +27,13 @@ async def watch_async(
     concurrency: int = Pace.concurrency,
     budget: float | None = None,
     store: PathLike | None = None,
-    watcher: Watcher | None = None,
+    listener: Listener | None = None,
 ) -> Watched:
     """Run once more and test for drift. `init` takes the reference runs, and so starts the history anew."""
     hook = _webhook(webhook)
     loaded, spec = load_suite(suite), load_bundle(bundle)
     plan = Plan("watch", loaded, select_cases(loaded), [spec], REFERENCE_RUNS if init else 1, Path(suite))
-    return await _announced(await watch_once(plan, Pace(concurrency, budget), store, watcher or Watcher()), hook)
+    return await _announced(await watch_once(plan, Pace(concurrency, budget), store, listener or Listener()), hook)
 
 
 def _webhook(address: str | None) -> Webhook | None:
@@ -58,22 +58,22 @@ async def blame_async(
     concurrency: int = Pace.concurrency,
     budget: float | None = None,
     store: PathLike | None = None,
-    watcher: Watcher | None = None,
+    listener: Listener | None = None,
 ) -> Blame:
     """Run both stored bundles now, and say whether a fall is the change's, the provider's, both, or noise."""
     with Store(store, create=False) as opened:
         old, new = stored_sides(opened, old_run, new_run, old_bundle, new_bundle)
-    return await find_cause(old, new, trials, Pace(concurrency, budget), store, watcher or Watcher())
+    return await find_cause(old, new, trials, Pace(concurrency, budget), store, listener or Listener())
 
 
 async def finding_of_async(
-    resumed: Results, *, store: PathLike | None = None, watcher: Watcher | None = None
+    resumed: Results, *, store: PathLike | None = None, listener: Listener | None = None
 ) -> Watched | Blame:
     """What an interrupted `watch` or `blame` finds, now that `resume` has finished its trials."""
     with Store(store, create=False) as opened:
         if resumed.run and resumed.run.kind == "blame":
             return blame_of(opened, resumed)
-        return await _announced(await conclude_watch(opened, resumed, watcher or Watcher()), _webhook(None))
+        return await _announced(await conclude_watch(opened, resumed, listener or Listener()), _webhook(None))
 
 
 finding_of = synchronous(finding_of_async)

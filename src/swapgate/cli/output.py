@@ -12,7 +12,7 @@ from swapgate.core.errors import Unfinished
 from swapgate.report.job_summary import add_to_summary, summary_file
 
 if TYPE_CHECKING:
-    from swapgate.bench.playing.scheduler import Watcher
+    from swapgate.bench.playing.scheduler import Listener
     from swapgate.bench.results import Results
     from swapgate.core.trial import Measurement, Trial
 
@@ -65,7 +65,7 @@ def _fetching(results: "Results", named: str | None) -> "Iterator[Callable[[Meas
 
 
 @contextmanager
-def following(store: str | None, as_json: bool) -> "Iterator[Watcher]":
+def following(store: str | None, as_json: bool) -> "Iterator[Listener]":
     """Show a run's progress and, if it stops early, what it stored. What users' tools print goes to standard error."""
     from swapgate.bench.playing.running import RunStopped
     from swapgate.report.progress import ProgressBar

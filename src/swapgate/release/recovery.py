@@ -7,7 +7,7 @@ import msgspec
 
 from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.playing.running import start_run
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.release import Release
 from swapgate.core.spec.suite import Case, Suite
@@ -37,20 +37,22 @@ def safety_cases(store: Store, release: Release) -> tuple[Suite, list[Case]]:
 
 
 async def check_recovery(
-    store: Store, store_at: str | Path | None, release: Release, watcher: Watcher, by: str | None
+    store: Store, store_at: str | Path | None, release: Release, listener: Listener, by: str | None
 ) -> Recovery:
-    recovery = await _run_safety_cases(store, store_at, release, watcher)
+    recovery = await _run_safety_cases(store, store_at, release, listener)
     note(store, release, "recovery", recovery.detail, msgspec.to_builtins(recovery), by)
     return recovery
 
 
-async def _run_safety_cases(store: Store, store_at: str | Path | None, release: Release, watcher: Watcher) -> Recovery:
+async def _run_safety_cases(
+    store: Store, store_at: str | Path | None, release: Release, listener: Listener
+) -> Recovery:
     (suite, cases), bundle = safety_cases(store, release), bundle_of(store, release.baseline)
     if not cases:
         return Recovery(False, "no_safety_cases", "Recovery is not proven: the suite has no case with `safety: true`.")
     try:
         plan = Plan("run", suite, cases, [bundle], TRIALS, parent=release.run)
-        results = await start_run(plan, Pace(), store_at, watcher)
+        results = await start_run(plan, Pace(), store_at, listener)
     except (BadInput, Unfinished) as error:
         cause = str(error).partition("\n")[0]
         return Recovery(False, "unverified", f"Recovery is not proven: {cause} Then run `release rollback` again.")

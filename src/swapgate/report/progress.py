@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.core.money import format_money
 from swapgate.core.run import Run
 from swapgate.report.plain import harmless
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _BAR_EVERY_S, _LINE_EVERY_S = 0.1, 10.0
 
 
-class ProgressBar(Watcher):
+class ProgressBar(Listener):
     def __init__(self) -> None:
         self.run: Run | None = None
         self._bar: Progress | None = None

@@ -11,7 +11,7 @@ from swapgate.bench.differences import Difference, differences
 from swapgate.bench.drift.watching import LOST, outcomes_by_trial
 from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.playing.running import start_run
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.bench.results import Results, load_results
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.run import Run
@@ -118,7 +118,7 @@ def _bundle_of(run: Run, named: str | None, other: Run, other_name: str | None, 
 
 
 async def find_cause(
-    old: Side, new: Side, trials: int | None, pace: Pace, store_at: str | Path | None, watcher: Watcher
+    old: Side, new: Side, trials: int | None, pace: Pace, store_at: str | Path | None, listener: Listener
 ) -> Blame:
     if old.bundle is None or new.bundle is None:
         return Blame("unknown", "These answers were made elsewhere, so their agent cannot be run again.")
@@ -141,7 +141,7 @@ async def find_cause(
         more_trials=closer_looks(old.outcomes(shared), new.outcomes(shared)) if trials is None else {},
         blamed=((old.run.id, old.name), (new.run.id, new.name)),
     )
-    return _blame(old, new, await start_run(plan, pace, store_at, watcher))
+    return _blame(old, new, await start_run(plan, pace, store_at, listener))
 
 
 def blame_of(store: Store, today: Results) -> Blame:

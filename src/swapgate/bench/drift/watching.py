@@ -11,7 +11,7 @@ import msgspec
 from swapgate.bench.drift.shifts import profile_of, shifts
 from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.playing.running import RunStopped, resume_run, start_run
-from swapgate.bench.playing.scheduler import Watcher
+from swapgate.bench.playing.scheduler import Listener
 from swapgate.bench.results import Results, load_results
 from swapgate.core.failure import POLICIES
 from swapgate.core.run import Run
@@ -66,19 +66,19 @@ class _History:
     tested: int
 
 
-async def watch_once(plan: Plan, pace: Pace, store_at: str | Path | None, watcher: Watcher) -> Watched:
+async def watch_once(plan: Plan, pace: Pace, store_at: str | Path | None, listener: Listener) -> Watched:
     """A plan of several trials takes the reference. A plan of one is tested against the history."""
     if plan.trials != REFERENCE_RUNS and not _has_reference(plan, store_at):
         return Watched(Drift("no_reference"))
     try:
-        results = await start_run(plan, pace, store_at, watcher)
+        results = await start_run(plan, pace, store_at, listener)
     except RunStopped as stopped:
         results = stopped.results
     with Store(store_at) as store:
-        return await conclude_watch(store, results, watcher)
+        return await conclude_watch(store, results, listener)
 
 
-async def conclude_watch(store: Store, results: Results, watcher: Watcher) -> Watched:
+async def conclude_watch(store: Store, results: Results, listener: Listener) -> Watched:
     """Test a run that `watch` began, and add it to the history, once. Raises RunStopped for an outage."""
     run, suite = results.run, results.suite
     assert run and suite
@@ -106,7 +106,7 @@ async def conclude_watch(store: Store, results: Results, watcher: Watcher) -> Wa
     (now,), (seen,) = passes, observations
     history = _history(store, suite.name, run.bundles[0].hash, keys)
     if new := [case for case, passed in now.items() if not passed and _never_failed(case, history.outcomes)]:
-        results = await _play_again(store, run, new, watcher)
+        results = await _play_again(store, run, new, listener)
     drift = _tested(history, now, seen.profile, new, _rows(results))
     named = {*drift.still_failing, *drift.confirmed, *(drift.moved if drift.status == "drift" else ())}
     broken = tuple(key for case, key in keys.items() if case in named and not now.get(case))
@@ -192,7 +192,7 @@ def _unsafe(rows: Sequence[Measurement]) -> tuple[str, ...]:
     return tuple(sorted({row.case_id for row in rows if not row.safety_passed}))
 
 
-async def _play_again(store: Store, run: Run, cases: Sequence[str], watcher: Watcher) -> Results:
+async def _play_again(store: Store, run: Run, cases: Sequence[str], listener: Listener) -> Results:
     """A second trial, in the same run. It was chosen for having failed, so it has no weight and no history."""
     # A run that was interrupted among its second trials has had them by now.
     if any(not slot.weight for slot in expected_slots(store, run.id)):
@@ -200,7 +200,7 @@ async def _play_again(store: Store, run: Run, cases: Sequence[str], watcher: Wat
     update_run(store, msgspec.structs.replace(run, finished=False))
     expect_more(store, run.id, [Slot(run.bundles[0].name, case, 2, weight=0.0) for case in cases])
     try:
-        return await resume_run(store, run.id, watcher)
+        return await resume_run(store, run.id, listener)
     except RunStopped as stopped:
-        watcher.note(f"New failures could not all be confirmed. {stopped}")
+        listener.note(f"New failures could not all be confirmed. {stopped}")
         return stopped.results

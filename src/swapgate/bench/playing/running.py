@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.playing.player import Player
 from swapgate.bench.playing.rounds import play_rounds
-from swapgate.bench.playing.scheduler import Scheduler, Watcher
+from swapgate.bench.playing.scheduler import Listener, Scheduler
 from swapgate.bench.playing.stopping import BUDGET, MAX_TRIALS
 from swapgate.bench.preflight.ceiling import describe_ceiling
 from swapgate.bench.results import Results, load_results, results_of, stored_bundles, stored_suite
@@ -46,7 +46,7 @@ def store_bundle(store: Store, bundle: Bundle) -> Stored:
     return Stored(bundle.name, bundle.hash, put_document(store, bundle), currency=bundle.currency, simulated=simulated)
 
 
-async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher: Watcher) -> Results:
+async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, listener: Listener) -> Results:
     pace.verify(plan.tried, plan.suite, plan.cases)
     slots = plan.first_slots()
     async with EnginePool() as pool:
@@ -76,9 +76,9 @@ async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, watcher
             with try_lock(store, f"run {run.id}"):
                 create_run(store, run, slots)
                 if plan.gate:
-                    watcher.note(describe_ceiling(plan))
+                    listener.note(describe_ceiling(plan))
                 specs = {bundle.name: bundle for bundle in plan.bundles}
-                return await _finish(store, run, plan.suite, specs, player, slots, [], watcher)
+                return await _finish(store, run, plan.suite, specs, player, slots, [], listener)
 
 
 def _compared_before(store: Store, plan: Plan) -> dict[str, tuple[str, ...]]:
@@ -98,7 +98,7 @@ def _compared_before(store: Store, plan: Plan) -> dict[str, tuple[str, ...]]:
 async def resume_run(
     store: Store,
     name: str,
-    watcher: Watcher,
+    listener: Listener,
     concurrency: int | None = None,
     budget: float | None = None,
     max_trials: int | None = None,
@@ -127,7 +127,7 @@ async def resume_run(
         async with EnginePool() as pool:
             player = await Player.open(suite, cases, tried, pool, run.fallback)
             run, done = _reopen(store, run, pace)
-            return await _finish(store, run, suite, bundles, player, slots, done, watcher)
+            return await _finish(store, run, suite, bundles, player, slots, done, listener)
 
 
 def _reopen(store: Store, run: Run, pace: Pace) -> tuple[Run, list[Measurement]]:
@@ -162,10 +162,10 @@ async def _finish(
     player: Player,
     slots: list[Slot],
     done: list[Measurement],
-    watcher: Watcher,
+    listener: Listener,
 ) -> Results:
-    watcher.begin(run)
-    scheduler = Scheduler(store, run, player, done, watcher)
+    listener.begin(run)
+    scheduler = Scheduler(store, run, player, done, listener)
     try:
         run = await _play(store, run, suite, scheduler, slots)
     except StoreUnavailable as error:

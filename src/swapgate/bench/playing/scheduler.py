@@ -19,7 +19,7 @@ StillOwed = Callable[[Collection[str]], Sequence[Slot]]
 """Given the bundles that have failed a safety check, the trials that are still worth paying for."""
 
 
-class Watcher:
+class Listener:
     """Follows a run as it goes. This one ignores it."""
 
     def note(self, text: str) -> None:
@@ -33,13 +33,13 @@ class Watcher:
 
 
 class Scheduler:
-    def __init__(self, store: Store, run: Run, player: Player, done: list[Measurement], watcher: Watcher) -> None:
+    def __init__(self, store: Store, run: Run, player: Player, done: list[Measurement], listener: Listener) -> None:
         self.rows = done
         self.stop: Stop | None = None
         self._store = store
         self._run = run
         self._player = player
-        self._watcher = watcher
+        self._listener = listener
         self._allowance = Allowance(run, done)
         self._expected = len(done)
         self._halted = False
@@ -65,7 +65,7 @@ class Scheduler:
             await asyncio.shield(work)
         except asyncio.CancelledError:
             self._halted, self.stop = True, Stop(INTERRUPTED, "The run was interrupted.")
-            self._watcher.note(f"Stopping: trials in flight get {GRACE_S} s to end. Ctrl-C again drops them.")
+            self._listener.note(f"Stopping: trials in flight get {GRACE_S} s to end. Ctrl-C again drops them.")
             try:
                 await asyncio.wait([work], timeout=GRACE_S)
             finally:
@@ -113,7 +113,7 @@ class Scheduler:
             self._note_failed(trial, row)
         await save_trial(self._store, self._run.id, trial, row)
         self.rows.append(row)
-        self._watcher.advance(len(self.rows), self._expected, self._allowance.spent)
+        self._listener.advance(len(self.rows), self._expected, self._allowance.spent)
 
     def _note_failed(self, trial: Trial, row: Measurement) -> None:
         self._halted |= self._judges.note(trial)

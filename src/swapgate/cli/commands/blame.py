@@ -21,7 +21,7 @@ def command(
     from swapgate.cli.findings import conclude_with
     from swapgate.cli.output import following
 
-    with following(store, as_json) as watcher:
+    with following(store, as_json) as listener:
         found = blame(
             old_run,
             new_run,
@@ -31,6 +31,6 @@ def command(
             concurrency=concurrency,
             budget=budget,
             store=store,
-            watcher=watcher,
+            listener=listener,
         )
     conclude_with(found, store, as_json)

@@ -23,7 +23,7 @@ def command(
     from swapgate.api.running import compare
     from swapgate.cli.output import conclude, following
 
-    with following(store, as_json) as watcher:
+    with following(store, as_json) as listener:
         results = compare(
             *files,
             trials=trials,
@@ -32,6 +32,6 @@ def command(
             budget=budget,
             max_trials=max_trials,
             store=store,
-            watcher=watcher,
+            listener=listener,
         )
     conclude(results, store, as_json)

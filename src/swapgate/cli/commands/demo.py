@@ -32,8 +32,8 @@ def command(
 
     folder = folder or Path("swapgate-demo", example)
     write_example(example, folder)
-    with following(store, as_json) as watcher:
-        results = compare(folder / "experiment.yaml", concurrency=32, store=store, watcher=watcher)
+    with following(store, as_json) as listener:
+        results = compare(folder / "experiment.yaml", concurrency=32, store=store, listener=listener)
     show_results(results, store, as_json)
     if not as_json:
         print(_FOR_A_REAL_MODEL.format(folder=folder))

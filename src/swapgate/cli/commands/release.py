@@ -90,8 +90,8 @@ def rollback(why: Why = None, by: By = None, store: StoreOption = None, as_json:
     from swapgate.report.console import indented, open_console, text
     from swapgate.report.release import print_status
 
-    with following(store, as_json) as watcher:
-        done = rollback_release(why=why, by=by, store=store, watcher=watcher)
+    with following(store, as_json) as listener:
+        done = rollback_release(why=why, by=by, store=store, listener=listener)
     if as_json:
         print_json(msgspec.structs.asdict(done.status) | {"recovery": done.recovery})
     else:

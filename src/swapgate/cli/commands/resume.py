@@ -17,15 +17,15 @@ def command(
     from swapgate.api.running import resume
     from swapgate.cli.output import conclude, following
 
-    with following(store, as_json) as watcher:
+    with following(store, as_json) as listener:
         results = resume(
-            run, concurrency=concurrency, budget=budget, max_trials=max_trials, store=store, watcher=watcher
+            run, concurrency=concurrency, budget=budget, max_trials=max_trials, store=store, listener=listener
         )
     if not results.run or results.run.kind not in ("watch", "blame"):
         conclude(results, store, as_json)
     from swapgate.api.watching import finding_of
     from swapgate.cli.findings import conclude_with
 
-    with following(store, as_json) as watcher:
-        found = finding_of(results, store=store, watcher=watcher)
+    with following(store, as_json) as listener:
+        found = finding_of(results, store=store, listener=listener)
     conclude_with(found, store, as_json)

@@ -24,7 +24,7 @@ def command(
     from swapgate.api.running import run
     from swapgate.cli.output import conclude, following
 
-    with following(store, as_json) as watcher:
+    with following(store, as_json) as listener:
         results = run(
             suite,
             *bundles,
@@ -37,6 +37,6 @@ def command(
             budget=budget,
             max_trials=max_trials,
             store=store,
-            watcher=watcher,
+            listener=listener,
         )
     conclude(results, store, as_json)

@@ -23,7 +23,7 @@ def command(
     from swapgate.cli.findings import conclude_with
     from swapgate.cli.output import following
 
-    with following(store, as_json) as watcher:
+    with following(store, as_json) as listener:
         watched = watch(
             suite,
             bundle,
@@ -32,6 +32,6 @@ def command(
             concurrency=concurrency,
             budget=budget,
             store=store,
-            watcher=watcher,
+            listener=listener,
         )
     conclude_with(watched, store, as_json)
