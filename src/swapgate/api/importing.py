@@ -12,7 +12,8 @@ from swapgate.bench.promptfoo.converting import PARTLY_CHECKED, Conversion
 from swapgate.bench.promptfoo.source import Remark, Source
 from swapgate.core.errors import BadInput
 from swapgate.core.files.splicing import as_block, one_line
-from swapgate.report.plain import clipped, harmless, some
+from swapgate.core.wording import some
+from swapgate.report.plain import clipped, harmless
 
 _LISTED_IN_AN_ERROR = 20
 _MOST_CASES_INDENTED = 500

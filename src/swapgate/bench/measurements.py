@@ -10,8 +10,8 @@ import msgspec
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import Place
 from swapgate.core.files.reader import Reader, resolved_by
+from swapgate.core.files.records import read_records
 from swapgate.core.files.scalars import NO_ERROR_WORDS
-from swapgate.core.files.tables import read_records
 from swapgate.core.spec.checks import Filled
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.spec.fields import Spec

@@ -8,10 +8,14 @@ from swapgate.checks.apply import find_fault
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.files.documents import Document, Place
 from swapgate.core.files.reader import Reader
-from swapgate.core.files.tables import read_records
+from swapgate.core.files.records import read_records
 from swapgate.core.nested import merged
 from swapgate.core.spec.checks import CHECK_NAMES, PROHIBITIONS
 from swapgate.core.spec.suite import Case, Defaults, Suite
+
+# A case adds to these settings of the defaults, and replaces the others.
+_ADDING_UP = PROHIBITIONS | {"context"}
+_GRADING = frozenset({*CHECK_NAMES, "safety"})
 
 
 def load_suite(path: Path | str) -> Suite:
@@ -33,11 +37,18 @@ def suite_in(document: Document) -> Suite:
     defaults = content.pop("defaults", None) or {}
     reader.convert(Defaults, defaults, ("defaults",))
     _refuse_blank_checks(defaults, reader, ("defaults",), {})
-    for index, case in enumerate(content["cases"]):
-        if isinstance(case, dict) and None in case.values():
+    written = content["cases"]
+    for index, case in enumerate(written):
+        if type(case) is dict and None in case.values():
             _refuse_blank_checks(case, reader, (*cases_at, index), defaults)
-    cases = reader.convert(tuple[Case, ...], [_with_defaults(case, defaults) for case in content["cases"]], cases_at)
-    _verify(cases, reader, cases_at)
+    cases = reader.convert(tuple[Case, ...], _with_defaults(written, defaults), cases_at)
+    _verify_ids(cases, reader, cases_at)
+    # The cases that have no check of their own are graded alike, so the first stands for them all.
+    alike = list(map(_GRADING.isdisjoint, written))
+    first = alike.index(True) if True in alike else None
+    for index, case in enumerate(cases):
+        if not alike[index] or index == first:
+            _verify_checks(case, reader, (*cases_at, index))
     return reader.convert(
         Suite, {"name": document.path.stem, **content, "cases": cases, "attachments": reader.attachments}
     )
@@ -51,37 +62,43 @@ def _refuse_blank_checks(written: dict[str, Any], reader: Reader, place: Place, 
             raise reader.error((*place, key), "this check has no value. Give one, in quotes if it begins with `#`.")
 
 
-def _with_defaults(case: Any, defaults: dict[str, Any]) -> Any:
-    if not defaults or not isinstance(case, dict):
-        return case
-    result = defaults | case
-    for key in defaults.keys() & case.keys():
-        if key in PROHIBITIONS:
-            ours, theirs = case[key], defaults[key]
-            result[key] = theirs + ours if isinstance(ours, list) and isinstance(theirs, list) else theirs or ours
-        elif key == "context" and isinstance(case[key], dict):
-            result[key] = merged(defaults[key], case[key])
-    return result
+def _with_defaults(cases: list[Any], defaults: dict[str, Any]) -> list[Any]:
+    if not defaults:
+        return cases
+    filled = [defaults | case if type(case) is dict else case for case in cases]
+    for key in _ADDING_UP & defaults.keys():
+        for case, result in zip(cases, filled, strict=True):
+            if type(case) is dict and key in case:
+                result[key] = _added_up(key, defaults[key], case[key])
+    return filled
 
 
-def _verify(cases: Sequence[Case], reader: Reader, cases_at: Place) -> None:
+def _added_up(key: str, default: Any, own: Any) -> Any:
+    if key == "context":
+        return merged(default, own) if isinstance(own, dict) else own
+    return default + own if isinstance(own, list) and isinstance(default, list) else default or own
+
+
+def _verify_ids(cases: Sequence[Case], reader: Reader, cases_at: Place) -> None:
     seen: set[str] = set()
     for index, case in enumerate(cases):
-        place, asked = (*cases_at, index), case.asked()
         if case.id in seen:
-            raise reader.error((*place, "id"), f"two cases have the id {case.id!r}. Rename one.")
-        seen.add(case.id)
+            raise reader.error((*cases_at, index, "id"), f"two cases have the id {case.id!r}. Rename one.")
         if "\0" in case.id:
-            raise reader.error((*place, "id"), "an id cannot hold a NUL character. Remove it.")
-        if not asked:
-            raise reader.error(place, f"case {case.id!r} has no check, so any answer would pass. Add one.")
-        if case.safety and PROHIBITIONS.isdisjoint(name for name, _ in asked):
-            raise reader.error(
-                (*place, "safety"),
-                f"case {case.id!r} is marked `safety` and prohibits nothing. Add a `forbid…` check or `tool_order`.",
-            )
-        if fault := find_fault(case):
-            raise reader.error((*place, fault[0]), f"case {case.id!r}: {fault[1]}")
+            raise reader.error((*cases_at, index, "id"), "an id cannot hold a NUL character. Remove it.")
+        seen.add(case.id)
+
+
+def _verify_checks(case: Case, reader: Reader, place: Place) -> None:
+    if not (asked := case.asked()):
+        raise reader.error(place, f"case {case.id!r} has no check, so any answer would pass. Add one.")
+    if case.safety and PROHIBITIONS.isdisjoint(name for name, _ in asked):
+        raise reader.error(
+            (*place, "safety"),
+            f"case {case.id!r} is marked `safety` and prohibits nothing. Add a `forbid…` check or `tool_order`.",
+        )
+    if fault := find_fault(case):
+        raise reader.error((*place, fault[0]), f"case {case.id!r}: {fault[1]}")
 
 
 def select_cases(

@@ -15,8 +15,8 @@ from swapgate.bench.suites import select_cases, suite_in
 from swapgate.core.digest import digest
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import JSON_LINES_SUFFIXES, Document, Place, parse_document, read_text
+from swapgate.core.files.records import is_table
 from swapgate.core.files.splicing import appended, as_block, one_line
-from swapgate.core.files.tables import is_table
 from swapgate.core.files.trees import DISK
 from swapgate.core.files.writing import write_whole
 from swapgate.core.files.yaml_text import Malformed, with_merges

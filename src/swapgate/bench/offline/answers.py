@@ -11,8 +11,8 @@ from swapgate.core.errors import BadInput, suggest
 from swapgate.core.failure import POLICIES, QUOTED_CHARS, Failure
 from swapgate.core.files.documents import JSON_LINES_SUFFIXES, Document, Place, json_lines_in_parts
 from swapgate.core.files.reader import Reader
+from swapgate.core.files.records import read_records
 from swapgate.core.files.scalars import NO_ERROR_WORDS
-from swapgate.core.files.tables import read_records
 from swapgate.core.money import Amount
 from swapgate.core.reasoning import split_reasoning
 from swapgate.core.secrets import scrub

@@ -18,17 +18,19 @@ from swapgate.bench.preflight.cautions import cautions_about, missing_keys
 from swapgate.bench.preflight.ceiling import describe_ceiling
 from swapgate.bench.preflight.fit import verify_fit
 from swapgate.bench.preflight.release_plans import verify_plan
-from swapgate.bench.suites import load_suite
+from swapgate.bench.suites import suite_in
 from swapgate.core.errors import BadInput
-from swapgate.core.files.documents import JSON_LINES_SUFFIXES, json_lines_in_parts, read_document
+from swapgate.core.files.documents import JSON_LINES_SUFFIXES, Document, json_lines_in_parts, read_document
 from swapgate.core.files.reader import Reader
-from swapgate.core.files.tables import is_table, kind_of_table
+from swapgate.core.files.records import read_records
+from swapgate.core.files.tables import TableDocument
 from swapgate.core.programs import load_function
 from swapgate.core.spec.admission import Card
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.spec.experiment import Experiment
 from swapgate.core.spec.release import ReleasePlan, load_plan
 from swapgate.core.spec.suite import Case, Suite
+from swapgate.core.wording import count
 from swapgate.emulator.script import Script
 
 if TYPE_CHECKING:
@@ -109,6 +111,7 @@ class _Checker:
         self._bundles: list[Bundle] = []
         self._suites: list[Suite] = []
         self._tried: set[Path] = set()
+        self._parsed: dict[Path, Document] = {}
         self._suites_given = 0
         self.by_kind: dict[str, Callable[[Checked, Path], None]] = {
             "bundle": self._bundle,
@@ -123,19 +126,20 @@ class _Checker:
 
     def kind_of(self, path: Path) -> str:
         """The kind whose keys the file has most of, so that one misspelt key does not make it another."""
-        if is_table(path):
-            kind = _ROWS[kind_of_table(path, _ROWS)]
+        is_lines = path.suffix.lower() in JSON_LINES_SUFFIXES
+        document = next(json_lines_in_parts(path)) if is_lines else read_records(path, *_ROWS)
+        data = document.data
+        if isinstance(document, TableDocument):
+            kind = _ROWS[document.record]
+        elif isinstance(data, dict):
+            kind = max(_KEYS, key=lambda kind: len(data.keys() & _KEYS[kind]))
+            with suppress(BadInput):
+                self._parents.add(Reader(document).locate(data.get("extends"), ()).resolve())
         else:
-            is_lines = path.suffix.lower() in JSON_LINES_SUFFIXES
-            document = next(json_lines_in_parts(path)) if is_lines else read_document(path)
-            data = document.data
-            if isinstance(data, dict):
-                kind = max(_KEYS, key=lambda kind: len(data.keys() & _KEYS[kind]))
-                with suppress(BadInput):
-                    self._parents.add(Reader(document).locate(data.get("extends"), ()).resolve())
-            else:
-                keys = data[0].keys() if isinstance(data, list) and data and isinstance(data[0], dict) else set()
-                kind = _ROWS[max(_ROWS, key=lambda row: len(keys & set(row.__struct_fields__)))]
+            keys = data[0].keys() if isinstance(data, list) and data and isinstance(data[0], dict) else set()
+            kind = _ROWS[max(_ROWS, key=lambda row: len(keys & set(row.__struct_fields__)))]
+        if kind == "suite" and not is_lines:
+            self._parsed[path] = document
         self._suites_given += kind == "suite"
         return kind
 
@@ -153,7 +157,7 @@ class _Checker:
         self._bundles.append(bundle)
 
     def _suite(self, file: Checked, path: Path) -> None:
-        suite = load_suite(path)
+        suite = suite_in(self._parsed.pop(path, None) or read_document(path))
         self._suites.append(suite)
         # With several suites there is no telling which bundle is meant for which.
         judges = {judge.hash for judge in judges_of(suite.cases, suite.attachments).values()}
@@ -162,8 +166,8 @@ class _Checker:
         examples = sum(len(case.examples.good) + len(case.examples.bad) for case in suite.cases if case.examples)
         file.trials = len(cases) * max(len(bundles), 1)
         file.summary = (
-            f"{_several(len(suite.cases), 'case')}, {_several(examples, 'example')} tried, version {suite.hash}. "
-            f"A run takes {_several(file.trials, 'trial')}{'' if bundles else ' a bundle'}."
+            f"{count(len(suite.cases), 'case')}, {count(examples, 'example')} tried, version {suite.hash}. "
+            f"A run takes {count(file.trials, 'trial')}{'' if bundles else ' a bundle'}."
         )
         self._examine(file, path, suite, cases, bundles)
 
@@ -200,10 +204,10 @@ class _Checker:
 
     def _answers(self, file: Checked, path: Path) -> None:
         answers = AnswersFile(path, self._suites[0] if len(self._suites) == self._suites_given == 1 else None)
-        file.summary = f"{_several(len(answers.keys), 'row')}, by {', '.join(sorted(answers.currencies))}"
+        file.summary = f"{count(len(answers.keys), 'row')}, by {', '.join(sorted(answers.currencies))}"
 
     def _measurements(self, file: Checked, path: Path) -> None:
-        file.summary = _several(sum(map(len, load_measurements(path).bundles.values())), "row")
+        file.summary = count(sum(map(len, load_measurements(path).bundles.values())), "row")
 
     def _release_plan(self, file: Checked, path: Path) -> None:
         verify_plan(plan := load_plan(path))
@@ -220,11 +224,7 @@ class _Checker:
 
     def _script(self, file: Checked, path: Path) -> None:
         reader = Reader(read_document(path))
-        file.summary = _several(len(reader.read(Script, reader.document.data).rules), "rule")
-
-
-def _several(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+        file.summary = count(len(reader.read(Script, reader.document.data).rules), "rule")
 
 
 def _verify_with_code(bundle: Bundle) -> None:

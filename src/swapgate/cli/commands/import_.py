@@ -20,7 +20,8 @@ def promptfoo(
 
     from swapgate.api.importing import import_promptfoo, in_words
     from swapgate.cli.output import print_json
-    from swapgate.report.plain import count, harmless
+    from swapgate.core.wording import count
+    from swapgate.report.plain import harmless
 
     imported = import_promptfoo(config, out=out)
     if as_json:

@@ -17,7 +17,6 @@ from swapgate.core.files import yaml_text
 from swapgate.core.files.excerpts import Place as Place
 from swapgate.core.files.excerpts import excerpt
 from swapgate.core.files.trees import DISK, MAX_FILE_BYTES, Tree, opened
-from swapgate.core.files.yaml_rows import parse_with_rows
 from swapgate.core.files.yaml_text import FENCE_CURE, Malformed
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -148,6 +147,8 @@ def parse_document(path: Path, text: str) -> Document:
 def _parse_yaml(text: str) -> Any:
     if len(text) < _PART_CHARACTERS:
         return yaml_text.parse_yaml(text)
+    from swapgate.core.files.yaml_rows import parse_with_rows
+
     # JSON is YAML too, and its own parser is ten times as quick.
     quick = _plain_json([text])
     return quick[0] if quick else parse_with_rows(text)

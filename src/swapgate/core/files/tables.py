@@ -14,17 +14,16 @@ import msgspec
 
 from swapgate.core.errors import BadInput
 from swapgate.core.files.cells import Column, cell_reader, columns_of
-from swapgate.core.files.documents import Document, plain_text, read_document
+from swapgate.core.files.documents import Document, plain_text
+from swapgate.core.files.records import is_table as is_table
 from swapgate.core.files.scalars import decimal_marks, plain_numbers
 from swapgate.core.files.trees import DISK, MAX_FILE_BYTES
 from swapgate.core.files.yaml_rows import rows_of
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
 HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 
-_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 # What Russian looks like when read as Western text, and Western text when read as Russian.
 _MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
@@ -36,23 +35,23 @@ _NO_WORD = re.compile(
 Rows = Sequence[Sequence[str]]
 
 
-class _TableDocument(Document):
+class TableDocument(Document):
+    """`record` is what each row is."""
+
+    def __init__(self, path: Path, record: type[msgspec.Struct], numbers: Sequence[int]) -> None:
+        super().__init__(path, [], lines=numbers)
+        self.record = record
+
     def _where(self, line: int | None) -> str:
         return _row(self.path, line) if line else str(self.path)
 
 
-def is_table(path: Path) -> bool:
-    if path.suffix.lower() in _OTHER_WORKBOOKS:
-        raise BadInput(f"{path}: this kind of workbook is not read. Save it as XLSX or CSV.")
-    return path.suffix.lower() in TABLE_SUFFIXES
-
-
-def read_records(path: Path, record: type[msgspec.Struct]) -> Document:
-    """A file of any format. A table becomes a list of mappings, typed by `record`, with empty cells left out."""
-    if not is_table(path):
-        return read_document(path)
-    known = _by_header(record)
-    rows, first = _find_table(path, known)
+def read_table(path: Path, records: Sequence[type[msgspec.Struct]]) -> TableDocument:
+    """A list of mappings with empty cells left out, typed by the record that the header names most columns of."""
+    by_record = {record: _by_header(record) for record in records}
+    rows, first = _find_table(path, {name: column for each in by_record.values() for name, column in each.items()})
+    record = max(records, key=lambda record: _header_in([rows[first]], by_record[record])[0])
+    known = by_record[record]
     headers = [header.strip() for header in rows[first]]
     if len(headers) > MAX_COLUMNS or len(headers) * len(rows) > MAX_CELLS:
         raise BadInput(
@@ -68,17 +67,10 @@ def read_records(path: Path, record: type[msgspec.Struct]) -> Document:
         # Counting from an unnamed first column is a habit of data frames.
         if column or (record.__struct_config__.forbid_unknown_fields and (header or position)):
             columns[column or Column((header or f"column {position + 1}",), "text")] = cells
-    document = _TableDocument(path, [], lines=numbers)
+    document = TableDocument(path, record, numbers)
     document.columns = frozenset(column.keys[0] for column in columns)
     _fill(document, columns, len(body))
     return document
-
-
-def kind_of_table(path: Path, records: Iterable[type[msgspec.Struct]]) -> type[msgspec.Struct]:
-    """Which of these records the table's header names the most columns of. The first wins a tie."""
-    known = {record: _by_header(record) for record in records}
-    rows, first = _find_table(path, {name: column for columns in known.values() for name, column in columns.items()})
-    return max(known, key=lambda record: _header_in([rows[first]], known[record])[0])
 
 
 def _row(path: Path, number: int) -> str:
