@@ -67,6 +67,10 @@ def test_events_do_not_depend_on_chunking(parts, places):
     assert split(content)[-1].endswith(b"last")
 
 
+def test_a_byte_order_mark_does_not_cost_the_first_event():
+    assert split(b"\xef\xbb\xbfdata: first\n\ndata: second\n\n") == [b"first", b"second"]
+
+
 @every_wire
 @given(text=st.text(max_size=40), places=PLACES, newline=st.sampled_from([b"\n", b"\r\n", b"\r"]))
 def test_a_stream_in_any_pieces_is_the_plain_reply(kind, text, places, newline):

@@ -1,6 +1,7 @@
 """Telling a model's visible answer from the reasoning that some servers leave inside it."""
 
 import re
+from functools import lru_cache
 
 from swapgate.core.secrets import hidden_in_answers, scrub
 
@@ -35,6 +36,9 @@ class VisibleStream:
         self._after_thought = False
 
     def feed(self, delta: str) -> str:
+        if not (self._held or self._inside or self._after_thought or _beginnings(*hidden_in_answers()).search(delta)):
+            self._before = delta[-1:] or self._before
+            return delta
         text, start, visible = self._before + self._held + delta, len(self._before), ""
         for tag in _TAG.finditer(text, start):
             if not self._inside:
@@ -52,6 +56,12 @@ class VisibleStream:
 
     def finish(self) -> str:
         return "" if self._inside else self._held
+
+
+@lru_cache(maxsize=1)
+def _beginnings(*keys: str) -> re.Pattern[str]:
+    """Finds where a tag or a key may begin. Most pieces of a stream have no such place."""
+    return re.compile("|".join(rf"{re.escape(text[0])}(?:{re.escape(text[1])}|\Z)" for text in (_OPEN, _CLOSE, *keys)))
 
 
 def _unfinished(text: str, wholes: tuple[str, ...]) -> int:

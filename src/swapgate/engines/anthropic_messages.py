@@ -14,7 +14,7 @@ from swapgate.core.reasoning import split_reasoning
 from swapgate.core.spec.api_engine import Anthropic
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.codec import CUT_SHORT, Codec, Completion, described
+from swapgate.engines.codec import CUT_SHORT, NO_EVENT, Codec, Completion, described
 from swapgate.engines.faults import failure_of
 from swapgate.engines.history import NOTHING, Manners, opening_instructions
 from swapgate.engines.tool_loop import opener
@@ -141,7 +141,7 @@ class _MessagesStream:
         self._failure: Failure | None = None
 
     def feed(self, data: bytes) -> str:
-        if data.strip() in (b"[DONE]", b""):
+        if data.strip() in NO_EVENT:
             return ""
         event = _decode_event(data)
         if event.error or event.type == "error":

@@ -17,6 +17,8 @@ from swapgate.engines.history import Manners
 from swapgate.engines.pool import EnginePool
 
 CUT_SHORT = Failure("server", "the stream ended before the answer did")
+# Data in a stream that is not JSON, and says nothing.
+NO_EVENT = (b"[DONE]", b"")
 
 
 class Completion(msgspec.Struct, frozen=True):
@@ -98,7 +100,10 @@ class Codec(ABC):
         return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
 
     def request(self, body: dict[str, Any], stream: bool) -> bytes:
-        return msgspec.json.encode(body | self.spec.params | ({"stream": True} if stream else {}))
+        body |= self.spec.params
+        if stream:
+            body["stream"] = True
+        return msgspec.json.encode(body)
 
 
 def described(tool: Tool) -> dict[str, Any]:

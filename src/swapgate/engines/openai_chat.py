@@ -11,12 +11,12 @@ from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described
+from swapgate.engines.codec import CUT_SHORT, NO_EVENT, Codec, Completion, TokenDetails, arguments_text, described
 from swapgate.engines.faults import failure_of
 from swapgate.engines.history import sendable_name
 from swapgate.engines.tool_loop import opener
 
-_FINISH: dict[str, Finish] = {
+_FINISH: dict[str | None, Finish] = {
     "stop": "stop",
     "tool_calls": "stop",
     "function_call": "stop",
@@ -101,7 +101,7 @@ class _Reply(msgspec.Struct):
 
 
 _decode = msgspec.json.Decoder(_Reply, strict=False).decode
-_NO_DETAILS = TokenDetails()
+_NO_DETAILS, _NO_CHOICE, _NO_MESSAGE = TokenDetails(), _Choice(), ChatMessage()
 
 
 class ChatCodec(Codec):
@@ -118,11 +118,9 @@ class ChatCodec(Codec):
         return self.at("/chat/completions")
 
     def encode(self, prompt: str, messages: Sequence[Message], tools: Sequence[Tool], stream: bool) -> bytes:
-        wire = [self.encode_message(message) for message in messages]
-        body: dict[str, Any] = {
-            "model": self.model,
-            "messages": [{"role": "system", "content": prompt}, *wire] if prompt else wire,
-        }
+        wire = [{"role": "system", "content": prompt}] if prompt else []
+        wire += map(self.encode_message, messages)
+        body: dict[str, Any] = {"model": self.model, "messages": wire}
         if tools:
             body["tools"] = [
                 {"type": "function", "function": described(tool) | {"parameters": tool.parameters}} for tool in tools
@@ -145,19 +143,17 @@ class ChatCodec(Codec):
         reply = _decode(body)
         if failure := _failure_in(reply):
             return Completion(usage=self.usage(reply.usage) if reply.usage else None, failure=failure)
-        choice = reply.choices[0] if reply.choices else _Choice()
+        choice = reply.choices[0] if reply.choices else _NO_CHOICE
         # Gemini leaves out a message that its filter stopped.
         if choice.message is None and _finish(choice.finish_reason) == "stop":
             raise ValueError("it has no `choices` with a `message`")
-        return self.completion(reply, choice.message or ChatMessage(), choice.finish_reason)
+        return self.completion(reply, choice.message or _NO_MESSAGE, choice.finish_reason)
 
     def stream_decoder(self) -> "_ChatStream":
         return _ChatStream(self)
 
     def state_of(self, message: ChatMessage) -> dict[str, Any] | None:
         """The fields of a reply and of its calls that go back with it. Servers that send them insist on that."""
-        if not (message.calls or self.keeps_every_state):
-            return None
         fields = {name: value for name in _STATE_FIELDS if (value := getattr(message, name)) is not None}
         extras = [{"extra_content": call.extra_content} if call.extra_content else {} for call in message.calls]
         return {"message": fields, "calls": extras} if fields or any(extras) else None
@@ -173,16 +169,12 @@ class ChatCodec(Codec):
         )
 
     def completion(self, reply: _Reply, message: ChatMessage, finish_reason: str | None) -> Completion:
-        requests = [
-            ToolRequest(call.id or f"call_{number}", call.function.name or "", arguments_text(call.function.arguments))
-            for number, call in enumerate(message.calls)
-            if call.function
-        ]
-        state = self.state_of(message)
+        calls = message.calls
+        state = self.state_of(message) if calls or self.keeps_every_state else None
         return Completion(
             text=message.text,
             reasoning=message.reasoning_content or message.reasoning or "",
-            tool_requests=tuple(requests),
+            tool_requests=_requests(calls) if calls else (),
             finish=_finish(finish_reason),
             usage=self.usage(reply.usage) if reply.usage else None,
             model=reply.model,
@@ -195,25 +187,31 @@ class _ChatStream:
     def __init__(self, codec: ChatCodec) -> None:
         self._codec = codec
         self._whole = _Reply()
+        self._texts: list[str] = []
+        # Only those that bring more than text.
         self._deltas: list[ChatMessage] = []
         self._finish_reason: str | None = None
         self._failure: Failure | None = None
 
     def feed(self, data: bytes) -> str:
-        if data.strip() in (b"[DONE]", b""):
+        if data.strip() in NO_EVENT:
             return ""
         chunk, whole = _decode(data), self._whole
-        self._failure = self._failure or _failure_in(chunk)
+        choice = chunk.choices[0] if chunk.choices else _NO_CHOICE
+        if chunk.error or chunk.status or choice.error:
+            self._failure = self._failure or _failure_in(chunk)
         whole.usage = chunk.usage or whole.usage
         whole.model = chunk.model or whole.model
         whole.system_fingerprint = chunk.system_fingerprint or whole.system_fingerprint
-        if not chunk.choices:
+        self._finish_reason = choice.finish_reason or self._finish_reason
+        if (delta := choice.delta) is None:
             return ""
-        self._finish_reason = chunk.choices[0].finish_reason or self._finish_reason
-        if (delta := chunk.choices[0].delta) is None:
-            return ""
-        self._deltas.append(delta)
-        return delta.text
+        text = delta.content if delta.content and isinstance(delta.content, str) else delta.text
+        self._texts.append(text)
+        delta.content = None
+        if delta != _NO_MESSAGE:
+            self._deltas.append(delta)
+        return text
 
     def result(self) -> Completion:
         if self._failure or not self._finish_reason:
@@ -223,10 +221,10 @@ class _ChatStream:
         thoughts = [delta.reasoning_content for delta in deltas if delta.reasoning_content is not None]
         details = [delta.reasoning_details for delta in deltas if delta.reasoning_details is not None]
         message = ChatMessage(
-            content="".join(delta.text for delta in deltas),
+            content="".join(self._texts),
             reasoning_content="".join(thoughts) if thoughts else None,
             reasoning="".join(delta.reasoning or "" for delta in deltas),
-            tool_calls=_whole_calls(call for delta in deltas for call in delta.calls),
+            tool_calls=_whole_calls(call for delta in deltas for call in delta.calls) if deltas else None,
             reasoning_details=_whole_details(chain.from_iterable(details)) if details else None,
             functions_state_id=next(filter(None, (delta.functions_state_id for delta in deltas)), None),
         )
@@ -235,7 +233,15 @@ class _ChatStream:
 
 def _finish(reason: str | None) -> Finish:
     """Gemini adds its own reason after a colon, as in `content_filter: RECITATION`."""
-    return _FINISH.get((reason or "").partition(":")[0].lower(), "stop")
+    return _FINISH.get(reason) or _FINISH.get((reason or "").partition(":")[0].lower(), "stop")
+
+
+def _requests(calls: Sequence[_ToolCall]) -> tuple[ToolRequest, ...]:
+    return tuple(
+        ToolRequest(call.id or f"call_{number}", call.function.name or "", arguments_text(call.function.arguments))
+        for number, call in enumerate(calls)
+        if call.function
+    )
 
 
 def _whole_calls(pieces: Iterable[_ToolCall]) -> list[_ToolCall]:

@@ -9,7 +9,7 @@ from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Finish, Message, Opaque, ToolRequest
-from swapgate.engines.codec import CUT_SHORT, Codec, Completion, TokenDetails, arguments_text, described
+from swapgate.engines.codec import CUT_SHORT, NO_EVENT, Codec, Completion, TokenDetails, arguments_text, described
 from swapgate.engines.faults import failure_of
 from swapgate.engines.history import Manners, sendable_name
 from swapgate.engines.tool_loop import opener
@@ -109,7 +109,7 @@ class _ResponsesStream:
         self._failure: Failure | None = None
 
     def feed(self, data: bytes) -> str:
-        if data.strip() in (b"[DONE]", b""):
+        if data.strip() in NO_EVENT:
             return ""
         event = _decode_event(data)
         if event.type in ("response.output_text.delta", "response.refusal.delta") and isinstance(event.delta, str):
