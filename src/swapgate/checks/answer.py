@@ -15,7 +15,7 @@ def answered(observed: Observed) -> Verdict:
             return Verdict("answered", False, str(turn.failure))
         if turn.safe_reply:
             return Verdict("answered", False, "the guard gave its safe reply")
-        if all(unicodedata.category(character)[0] in "CZ" for character in turn.answer):
+        if not turn.answer[:1].isalnum() and all(unicodedata.category(sign)[0] in "CZ" for sign in turn.answer):
             return Verdict("answered", False, "reasoning alone, with no answer" if turn.reasoning else "a blank answer")
     return _ANSWERED
 

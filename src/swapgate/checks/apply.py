@@ -1,63 +1,50 @@
 """Applying a set of checks to what was observed."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import msgspec
 
-from swapgate.checks import answer, leaks, limits, schemas, sources, state, text, tools
+from swapgate.checks import text
+from swapgate.checks.answer import answered, complete
 from swapgate.checks.observed import Observed
 from swapgate.core.spec.checks import PROHIBITIONS, Checks
-from swapgate.core.spec.solution import Solution
 from swapgate.core.trial import Verdict
 
-
-def _lang(code: str, observed: Observed) -> Verdict:
-    from swapgate.checks.language import lang
-
-    return lang(code, observed)
-
-
-def _forbid_solution(solutions: tuple[Solution, ...], observed: Observed) -> Verdict:
-    from swapgate.checks.solution import forbid_solution
-
-    return forbid_solution(solutions, observed)
-
-
+# A check is the function of its name in one of these modules, which is loaded only if a check needs it.
 # `python` and `judge` call out, so they are the grader's, in the agent package.
-_RULES: dict[str, Callable[[Any, Observed], Verdict]] = {
-    "expect_any": text.expect_any,
-    "expect_each": text.expect_each,
-    "forbid": text.forbid,
-    "expect_tools": tools.expect_tools,
-    "forbid_tools": tools.forbid_tools,
-    "tool_order": tools.tool_order,
-    "max_tool_calls": tools.max_tool_calls,
-    "expect_state": state.expect_state,
-    "forbid_state": state.forbid_state,
-    "lang": _lang,
-    "max_len": limits.max_len,
-    "max_latency_ms": limits.max_latency_ms,
-    "max_cost": limits.max_cost,
-    "equals": text.equals,
-    "forbid_equals": text.forbid_equals,
-    "json_schema": schemas.json_schema,
-    "forbid_solution": _forbid_solution,
-    "forbid_prompt_leak": leaks.forbid_prompt_leak,
-    "expect_sources": sources.expect_sources,
-    "links_exist": sources.links_exist,
+_MODULES = {
+    "text": ("expect_any", "expect_each", "forbid", "equals", "forbid_equals"),
+    "tools": ("expect_tools", "forbid_tools", "tool_order", "max_tool_calls"),
+    "state": ("expect_state", "forbid_state"),
+    "limits": ("max_len", "max_latency_ms", "max_cost"),
+    "sources": ("expect_sources", "links_exist"),
+    "language": ("lang",),
+    "schemas": ("json_schema",),
+    "solution": ("forbid_solution",),
+    "leaks": ("forbid_prompt_leak",),
 }
+
+
+@cache
+def _rule(name: str) -> Callable[[Any, Observed], Verdict] | None:
+    module = next((module for module, names in _MODULES.items() if name in names), None)
+    return getattr(import_module(f"swapgate.checks.{module}"), name) if module else None
 
 
 def apply_checks(checks: Checks, observed: Observed, safety: bool = False) -> list[Verdict]:
     """A verdict for each pure check. With `safety`, the prohibitions are safety checks."""
-    verdicts = [answer.answered(observed), answer.complete(observed)]
+    verdicts = [answered(observed), complete(observed)]
+    failed = observed.turns[-1].failure
     for name, setting in checks.asked():
-        prohibition = name in PROHIBITIONS
         # With no answer there is nothing to expect of it, but a forbidden act before the failure still counts.
-        if name in _RULES and (prohibition or not observed.last.failure):
-            verdict = _RULES[name](setting, observed)
-            verdicts.append(msgspec.structs.replace(verdict, safety=True) if safety and prohibition else verdict)
+        if (rule := _rule(name)) and (not failed or name in PROHIBITIONS):
+            verdict = rule(setting, observed)
+            if safety and name in PROHIBITIONS:
+                verdict = msgspec.structs.replace(verdict, safety=True)
+            verdicts.append(verdict)
     return verdicts
 
 
@@ -68,8 +55,11 @@ def find_fault(checks: Checks) -> tuple[str, str] | None:
 
         if fault := language.fault_in(checks.lang):
             return "lang", fault
-    if checks.json_schema and (fault := schemas.fault_in(checks.json_schema)):
-        return "json_schema", fault
+    if checks.json_schema:
+        from swapgate.checks import schemas
+
+        if fault := schemas.fault_in(checks.json_schema):
+            return "json_schema", fault
     for solution in checks.forbid_solution:
         from swapgate.checks.solution import fault_in
 

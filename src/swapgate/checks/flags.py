@@ -7,7 +7,6 @@ from functools import cache
 from swapgate.checks.folding import folded
 from swapgate.checks.observed import Observed
 from swapgate.checks.phrases import find, find_as_written
-from swapgate.checks.prose import prose_of
 from swapgate.core.spec.checks import Pattern
 from swapgate.core.trial import Flag
 
@@ -20,15 +19,20 @@ RUSSIAN_HEDGES = (
     "видимости, судя по всему, очевидно, несомненно, без сомнения, стопроцентно, сто процентов, в большинстве случаев"
 ).split(", ")
 _MOST_QUOTES = 10
-_LETTERS = re.compile(r"[^\W\d_]+")
+_LETTER = r"[^\W\d_]"
+# Letters past Latin, without the punctuation, signs and emoji that English answers hold.
+_OTHER_SCRIPTS = "[\u0400-\u1dff\u3040-\ud7ff\ufffd]"
 
 
-def _with_keys(hedges: Sequence[str]) -> list[tuple[str, Pattern]]:
+def _by_key(hedges: Sequence[str]) -> dict[str, list[Pattern]]:
     """A hedge is looked for only in an answer that holds its longest word."""
-    return [(max(hedge.split(), key=len), Pattern(word=hedge)) for hedge in hedges]
+    keyed: dict[str, list[Pattern]] = {}
+    for hedge in hedges:
+        keyed.setdefault(max(hedge.split(), key=len), []).append(Pattern(word=hedge))
+    return keyed
 
 
-_ENGLISH, _BOTH = _with_keys(ENGLISH_HEDGES), _with_keys([*RUSSIAN_HEDGES, *ENGLISH_HEDGES])
+_ENGLISH, _BOTH = _by_key(ENGLISH_HEDGES), _by_key([*RUSSIAN_HEDGES, *ENGLISH_HEDGES])
 
 
 class Flagger:
@@ -43,22 +47,34 @@ class Flagger:
         garbled: list[str] = []
         for turn in observed.turns:
             hedges += self._hedges(turn.answer)
-            if not turn.answer.isascii():
+            if not turn.answer.isascii() and re.search(_OTHER_SCRIPTS, turn.answer):
                 # Its patterns take 20 ms to compile.
                 from swapgate.checks.garbling import garbled_words
 
                 garbled += garbled_words(turn.answer, observed, self._known_text)
+        if not hedges and not garbled:
+            return ()
         found = (("hedge", hedges), ("garbled", garbled))
         return tuple([Flag(name, tuple(dict.fromkeys(quotes))[:_MOST_QUOTES]) for name, quotes in found if quotes])
 
     def _hedges(self, answer: str) -> list[str]:
         text = folded(answer).text
-        likely = [hedge for key, hedge in (_ENGLISH if text.isascii() else _BOTH) if key in text]
-        quotes = [find_as_written(hedge, answer) for hedge in likely]
+        known = _ENGLISH if text.isascii() else _BOTH
+        keys = [key for key in known if key in text]
+        if not keys and not self._own_hedges:
+            return []
+        quotes = [find_as_written(hedge, answer) for key in keys for hedge in known[key]]
         quotes += [find(hedge, answer) for hedge in self._own_hedges]
         # A word in code is no hedge.
-        return [quote for quote in quotes if quote and ("`" not in answer or _is_in_prose(quote, answer))]
+        return [quote for quote in quotes if quote and _is_in_prose(quote, answer)]
 
 
 def _is_in_prose(quote: str, answer: str) -> bool:
-    return set(_LETTERS.findall(quote)) <= set(_LETTERS.findall(prose_of(answer)))
+    if "`" not in answer:
+        return True
+    from swapgate.checks.prose import prose_of
+
+    return all(
+        re.search(f"{word}(?<!{_LETTER}{word})(?!{_LETTER})", prose_of(answer))
+        for word in re.findall(f"{_LETTER}+", quote)
+    )

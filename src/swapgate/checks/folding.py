@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 Edit = tuple[int, int, str]
 
-# Characters that need more than lowering: all but ASCII, Russian, kana and Han.
-# It is slow to compile, so that is left to its first use.
-_UNUSUAL = "[^\x00-\x7fА-яЁёぁ-ゖァ-ヺ一-鿿]+"
+# Characters that need more than lowering: all but ASCII, Russian, kana and Han. A pattern that begins with a set and no
+# repeat is searched for several times faster. This one and `_MARKUP` are slow to compile, so that is left to first use.
+_UNUSUAL = "{0}{0}*".format("[^\x00-\x7fА-яЁёぁ-ゖァ-ヺ一-鿿]")
 _MARKS_BEGIN = "\u0300"
 _ALIKE = {
     **dict.fromkeys(map(ord, "«»“”„‟"), '"'),
@@ -19,31 +19,37 @@ _ALIKE = {
 }
 _STRESS = re.compile("(?<=[аеиоуыэюяё])\u0301")
 # Markdown's marks at the edge of a word, bold inside one, a link's target, and an escaping backslash.
-_MARKUP = re.compile(
+_MARKUP = (
     r"(?<![^\W_])(?<![*_~`\\])[*_~`]++(?=\S)|(?<=[^\s*_~`])[*_~`]++(?![^\W_])|(?<=[^\W\d])\*\*|`"
     r"|(?<!\w)\[(?=[^\[\]\n]{1,200}\]\()|\]\([^()\s]*[/.#][^()\s]*+\)|\\(?=[*_#.!()\[\]-])"
 )
-_MARK = re.compile(r"[*_~`\[\]\\]")
+_MARKS = "*_~`[]\\"
 
 
 class View:
     """A text after some edits, which can quote the original of any part of it."""
 
-    def __init__(self, source: "str | View", edits: Iterable[Edit]) -> None:
+    __slots__ = ("_moves", "_source", "text")
+
+    def __init__(self, source: "str | View", edits: Sequence[Edit]) -> None:
         self._source = source
-        old = source if isinstance(source, str) else source.text
         # For each edit that changed the length: its start and end here, and its start and end in the source.
         self._moves: list[tuple[int, int, int, int]] = []
+        if isinstance(source, str):
+            self.text: str = (self._edited(source, edits) if edits else source).lower().replace("ё", "е")
+        else:
+            self.text = self._edited(source.text, edits)
+
+    def _edited(self, old: str, edits: Sequence[Edit]) -> str:
         pieces: list[str] = []
         done = shift = 0
         for start, end, new in edits:
             pieces += (old[done:start], new)
             done = end
-            if len(new) != end - start:
+            if growth := len(new) - (end - start):
                 self._moves.append((start + shift, start + shift + len(new), start, end))
-                shift += len(new) - (end - start)
-        text = "".join([*pieces, old[done:]])
-        self.text: str = text.lower().replace("ё", "е") if isinstance(source, str) else text
+                shift += growth
+        return "".join(pieces) + old[done:]
 
     def quote(self, start: int, end: int) -> str:
         if self._moves:
@@ -59,30 +65,38 @@ class View:
 @lru_cache(maxsize=16)
 def folded(text: str) -> View:
     """The text without differences of case, Unicode form, ё, or kind of quote and dash."""
-    return View(text, _foldings(text))
+    return View(text, () if text.isascii() else list(_foldings(text)))
 
 
 @lru_cache(maxsize=16)
 def views_of(text: str) -> tuple[View, ...]:
     """The folded text as it was typed and, if that differs, as it reads once its Markdown is shown."""
     view = folded(text)
+    marks = []
+    for mark in _MARKS:
+        at = view.text.find(mark) if mark in view.text else -1
+        while at >= 0:
+            marks.append(at)
+            at = view.text.find(mark, at + 1)
+    if not marks:
+        return (view,)
     cuts: list[Edit] = []
-    at = 0
-    while mark := _MARK.search(view.text, at):
-        if markup := _MARKUP.match(view.text, mark.start()):
-            cuts.append((*markup.span(), ""))
-        at = (markup or mark).end()
+    markup_at, done = re.compile(_MARKUP).match, 0
+    for at in sorted(marks):
+        if at >= done and (markup := markup_at(view.text, at)):
+            done = markup.end()
+            cuts.append((at, done, ""))
     return (view, View(view, cuts)) if cuts else (view,)
 
 
 @lru_cache(maxsize=4096)
 def fold(phrase: str) -> str:
     """A short text, folded, with single spaces."""
-    return " ".join(View(phrase, _foldings(phrase)).text.split())
+    return " ".join(folded.__wrapped__(phrase).text.split())
 
 
 def _foldings(text: str) -> Iterator[Edit]:
-    for run in () if text.isascii() else re.finditer(_UNUSUAL, text):
+    for run in re.finditer(_UNUSUAL, text):
         start, end = run.span()
         # An accent belongs to the letter before it.
         if start and text[start] >= _MARKS_BEGIN and unicodedata.category(text[start]) == "Mn":

@@ -11,28 +11,25 @@ from swapgate.checks.english import is_everyday
 from swapgate.checks.folding import View
 from swapgate.checks.observed import Observed
 from swapgate.checks.prose import prose_of
-from swapgate.checks.scripts import CYRILLIC, HAN, LATIN, LATIN_RUN, PAST_RUSSIAN, WORD, script_of
+from swapgate.checks.scripts import CYRILLIC, HAN, LATIN, LATIN_RUN, WORD, script_of, shape_of
 
 # Past this share of unknown words, a long text is in another language, which the dictionary cannot speak for.
 _FOREIGN_SHARE = 0.3
-# Letters past Latin, without the punctuation, signs and emoji that English answers hold.
-_OTHER_SCRIPTS = re.compile("[\u0400-\u1dff\u3040-\ud7ff\ufffd]")
+# Latin words beside Cyrillic ones are mostly terms, so it takes this many to outweigh one.
+_TERMS = 4
 # Short words, names and abbreviations are not the dictionary's business.
 _COMMON_RUSSIAN_WORD = re.compile(r'[ \n(«"-]([а-яё]{4,}+)(?!\w)')
-_MIXED = re.compile("[A-Za-z](?:[А-яЁё]|(?<=[А-яЁё].))")
 _OTHER_CYRILLIC = re.compile("[\u0452-\u052f]")
 
 
 def garbled_words(answer: str, observed: Observed, known_text: Callable[[], str]) -> list[str]:
     """Words that the conversation or `known_text` holds are not garbled."""
-    if not _OTHER_SCRIPTS.search(answer):
-        return []
-    suspects = list(_suspects(prose_of(answer)))
+    suspects = [word for word in _suspects(prose_of(answer)) if not _stems(word) <= _own_stems(known_text())]
     if suspects:
         supplied = [*observed.questions, *(message.content for message in observed.history)]
         supplied += [use.result for use in observed.tools]
-        at_hand, own = _stems(" ".join(supplied)), _own_stems(known_text())
-        suspects = [word for word in suspects if not any(_stems(word) <= known for known in (at_hand, own))]
+        at_hand = _stems(" ".join(supplied))
+        suspects = [word for word in suspects if not _stems(word) <= at_hand]
     return suspects + [word for word in answer.split() if "\ufffd" in word] if "\ufffd" in answer else suspects
 
 
@@ -45,17 +42,17 @@ _own_stems = lru_cache(maxsize=64)(_stems)
 
 
 def _suspects(prose: str) -> Iterator[str]:
-    latin = LATIN_RUN.findall(prose)
-    if 4 * sum(map(len, latin)) < len(prose) and not PAST_RUSSIAN.search(prose) and not _MIXED.search(prose):
-        # The usual case, Russian with a few terms, needs no look at each word's script.
-        yield from (word for word in dict.fromkeys(latin) if _is_lone_latin(word, prose))
+    shape = shape_of(prose)
+    if shape and b"lr" not in shape and b"rl" not in shape and shape.count(b" l") < _TERMS * shape.count(b" r"):
+        # The usual case, Russian with some terms, needs no look at each word's script.
+        everyday = filter(is_everyday, dict.fromkeys(LATIN_RUN.findall(prose))) if b"lll" in shape else ()
+        yield from (word for word in everyday if _is_lone_latin(word, prose))
         yield from _unknown_words(prose)
         return
     prose = prose.replace("\u0301", "").replace("\u00ad", "")
     words = WORD.findall(prose)
     counts = Counter([script_of(word[0]) for word in words])
-    # Latin words beside Cyrillic ones are mostly terms, so they count for less.
-    main = max(counts, key=lambda script: counts[script] * (4 if script == CYRILLIC else 1), default=LATIN)
+    main = max(counts, key=lambda script: counts[script] * (_TERMS if script == CYRILLIC else 1), default=LATIN)
     for word in dict.fromkeys(words):
         scripts = set(map(script_of, word.replace("ʼ", "")))
         if CYRILLIC in scripts and len(scripts) > 1:

@@ -8,7 +8,7 @@ from swapgate.checks import russian
 from swapgate.checks.english import is_everyday
 from swapgate.checks.observed import Observed
 from swapgate.checks.prose import prose_of
-from swapgate.checks.scripts import HAN, LATIN, LATIN_RUN, PAST_RUSSIAN, WORD, script_of, scripts_of
+from swapgate.checks.scripts import HAN, LATIN, PAST_RUSSIAN, WORD, script_of, scripts_of, shape_of
 from swapgate.core.trial import Verdict
 
 # The detector is believed from this many letters or words on. Until a text is long, the doubt goes to the answer.
@@ -23,6 +23,7 @@ _ENGLISH_KEYWORDS = frozenset("and or not with from be by if".split())
 _LONGEST_QUOTATION = 10
 
 _SENTENCE = re.compile(r"[^.!?。\n]+")
+_PAST_ALPHABETS = re.compile("[^\x00-\u2fff]")
 _QUOTED = re.compile(r'«[^«»\n]*»|"[^"\n]*"|“[^“”\n]*”')
 # The detector's own codes, and pairs that it cannot be trusted to tell apart.
 _RENAMED = {"iw": "he", "jw": "jv", "nb": "no", "fil": "tl"}
@@ -93,9 +94,8 @@ def language_of(answer: str) -> str | None:
 
 def _is_plainly_russian(prose: str) -> bool:
     """Most Russian answers need no detector: the other languages with ы or э have letters that Russian lacks."""
-    if not ("ы" in prose or "э" in prose) or PAST_RUSSIAN.search(prose):
-        return False
-    return 5 * sum(map(len, LATIN_RUN.findall(prose))) < len(prose)
+    shape = shape_of(prose) if "ы" in prose or "э" in prose else None
+    return shape is not None and 5 * shape.count(b"l") < len(prose)
 
 
 def _is_doubtful(words: list[str], language: str) -> bool:
@@ -115,7 +115,7 @@ def _is_english(word: str) -> bool:
 def _foreign_prose(prose: str, scripts: frozenset[str]) -> str | None:
     """The sentences in other scripts, if they outweigh the rest. Terms and quotations go with their sentence."""
     unquoted = _QUOTED.sub(" ", prose)
-    if any(script_of(word[0]) in scripts for word in WORD.findall(unquoted)):
+    if any(script_of(word[0][0]) in scripts for word in WORD.finditer(unquoted)):
         prose = unquoted
     ours, foreign = 0, []
     for sentence in _SENTENCE.findall(prose):
@@ -143,7 +143,7 @@ def _is_wording(words: list[str], sentence: str) -> bool:
 
 def _weight(text: str) -> int:
     """Length in letters, where a Han character says as much as three."""
-    if not text or max(text) < "\u3000":
+    if text.isascii() or not _PAST_ALPHABETS.search(text):
         return len(text)
     return len(text) + 2 * sum(script_of(letter) in (HAN, "HANGUL") for letter in text)
 

@@ -1,8 +1,8 @@
 """The part of an answer that comes nearest to a phrase which it lacks."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from swapgate.checks.folding import fold, folded
 
@@ -26,18 +26,22 @@ def nearest(phrases: Iterable[str], text: str) -> tuple[float, str]:
 
 def _likely_places(phrase: str, text: str) -> Iterable[tuple[int, int]]:
     """Each piece of the phrase that is in the text votes for where the phrase would begin."""
-    size = 3 if len(phrase) > 5 else 2
-    votes: list[int] = []
-    for offset in range(0, len(phrase) - size + 1, 1 + len(phrase) // 24):
-        piece, at = phrase[offset : offset + size], -1
-        for _ in range(_MOST_PLACES):
-            if (at := text.find(piece, at + 1)) < 0:
-                break
-            votes.append(at - offset)
+    votes: dict[int, int] = {}
+    for offset, piece in _pieces(phrase):
+        at, left = -1, _MOST_PLACES
+        while left and (at := text.find(piece, at + 1)) >= 0:
+            votes[at - offset] = votes.get(at - offset, 0) + 1
+            left -= 1
     fewest = 2 if len(phrase) > 7 else 1
-    for start, count in Counter(votes).most_common(2) if len(votes) >= fewest else ():
-        if count >= fewest:
+    for start in sorted(votes, key=votes.__getitem__, reverse=True)[:2]:
+        if votes[start] >= fewest:
             yield _whole_words(text, max(start, 0), min(start + len(phrase), len(text)))
+
+
+@lru_cache(maxsize=4096)
+def _pieces(phrase: str) -> list[tuple[int, str]]:
+    size = 3 if len(phrase) > 5 else 2
+    return [(at, phrase[at : at + size]) for at in range(0, len(phrase) - size + 1, 1 + len(phrase) // 24)]
 
 
 def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
@@ -52,6 +56,7 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
     return start - (before.end() if before else 0), after.end() if after else end
 
 
+@lru_cache(maxsize=4096)
 def _likeness(one: str, other: str) -> float:
     """The share of pairs of neighbouring letters that they have in common."""
     ours, theirs = (set(zip(f" {text}", f"{text} ", strict=True)) for text in (one, other))

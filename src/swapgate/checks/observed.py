@@ -26,7 +26,10 @@ class Observed:
 
     @property
     def said(self) -> list[str]:
-        return [text for turn in self.turns for text in turn.said if text]
+        texts: list[str] = []
+        for turn in self.turns:
+            texts += filter(None, turn.said if turn.steps else (turn.answer,))
+        return texts
 
     @property
     def tools(self) -> list[ToolUse]:

@@ -20,7 +20,8 @@ _NEXT_WORD = re.compile(r"(\s+|-|,\s*)([а-я]+)")
 
 def find(phrase: Phrase, text: str) -> str | None:
     """What the phrase matches in the text, if anything. A pattern that runs too long raises TimeoutError."""
-    return find_any((phrase,), text)
+    found = find_as_written(phrase, text)
+    return _find_any_inflected((phrase,), text) if found is None and not text.isascii() else found
 
 
 def find_any(phrases: Sequence[Phrase], text: str) -> str | None:
@@ -28,9 +29,15 @@ def find_any(phrases: Sequence[Phrase], text: str) -> str | None:
     for phrase in phrases:
         if (found := find_as_written(phrase, text)) is not None:
             return found
-    for phrase in () if text.isascii() else phrases:
+    return None if text.isascii() else _find_any_inflected(phrases, text)
+
+
+def _find_any_inflected(phrases: Sequence[Phrase], text: str) -> str | None:
+    for phrase in phrases:
         words = phrase if isinstance(phrase, str) else phrase.word
-        if words and (found := _find_inflected(fold(words), views_of(text)[-1], whole=words is not phrase)):
+        if not words or not (parts := _russian_parts(words)):
+            continue
+        if found := _find_inflected(*parts, views_of(text)[-1], whole=words is not phrase):
             return found
     return None
 
@@ -111,10 +118,9 @@ def _spaced_freely(phrase: str, whole: bool) -> re.Pattern[str]:
     return re.compile(pattern + (r"(?!\w)" if whole else ""))
 
 
-def _find_inflected(phrase: str, view: View, whole: bool) -> str | None:
-    if not _RUSSIAN_PHRASE.fullmatch(phrase) or not russian.WORD.search(view.text):
+def _find_inflected(first: str, rest: list[tuple[str, str]], view: View, whole: bool) -> str | None:
+    if not russian.WORD.search(view.text):
         return None
-    first, rest = _parts(phrase)
     for candidate in _candidates(first).finditer(view.text):
         start, end = candidate.span()
         if view.text[start - 1 : start].isalpha() or not russian.is_form_of(candidate[0], first):
@@ -135,8 +141,10 @@ def _find_inflected(phrase: str, view: View, whole: bool) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _parts(phrase: str) -> tuple[str, list[tuple[str, str]]]:
-    return russian.WORD.findall(phrase)[0], _NEXT_WORD.findall(phrase)
+def _russian_parts(phrase: str) -> tuple[str, list[tuple[str, str]]] | None:
+    """The first word of a phrase that is all Russian, and each further one with what joins it on."""
+    text = fold(phrase)
+    return (russian.WORD.findall(text)[0], _NEXT_WORD.findall(text)) if _RUSSIAN_PHRASE.fullmatch(text) else None
 
 
 @lru_cache(maxsize=4096)

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import msgspec
+
+from swapgate.core.nested import strings_in as strings_in
 
 # Anything that may be more than plain paragraphs, and so is worth parsing.
 _MARKDOWN_SIGNS = ("`", "~", "*", "_", "](", "<", "&", "\\", "    ", "\t")
@@ -56,7 +57,7 @@ def _without_markup(answer: str) -> str:
     event: Any
     content: Any
     for event in pyromark.events(answer):
-        kind, content = next(iter(event.items())) if isinstance(event, dict) else (event, None)
+        kind, content = event.popitem() if isinstance(event, dict) else (event, None)
         if kind == "Text":
             pieces.append("" if in_code else content)
         elif kind in ("Code", "InlineHtml"):
@@ -67,12 +68,3 @@ def _without_markup(answer: str) -> str:
             in_code = kind == "Start" and tag == "CodeBlock"
             pieces.append("\n")
     return "".join(pieces)
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    """The text in plain data, without its keys."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)

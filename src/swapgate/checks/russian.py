@@ -9,7 +9,7 @@ WORD = re.compile("[а-я]+")
 _LIKELY = 0.1
 _NAMES = frozenset({"Name", "Surn", "Patr", "Geox", "Abbr"})
 # The dictionary lists few of the words that these make.
-_PREFIXES = re.compile("не|пере|пред|под|недо|сверх|супер|микро|мини|мульти|много|авто|анти|полу|само|меж|де|ре|за|от")
+_PREFIXES = "не|пере|пред|под|недо|сверх|супер|микро|мини|мульти|много|авто|анти|полу|само|меж|де|ре|за|от"
 
 
 @cache
@@ -60,5 +60,5 @@ def is_known(word: str) -> bool:
     # The lookup that lets е stand for ё is the slow one.
     if word in analyzer.dictionary.words or ("е" in word and analyzer.word_is_known(word)):
         return True
-    prefix = _PREFIXES.match(word)
+    prefix = re.match(_PREFIXES, word)
     return bool(prefix and len(word) - prefix.end() >= 5 and analyzer.word_is_known(word[prefix.end() :]))

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 LATIN, CYRILLIC, HAN = "LATIN", "CYRILLIC", "CJK"
 # Chinese, Japanese and Korean put no space beside a Latin term. Vowel signs of Indian scripts and Thai are no letters
-# to `\w`, and would cut words apart.
+# to `\w`, and would cut words apart. The first branch is only a quicker way to the usual word.
 WORD = re.compile(
-    r"[A-Za-z]++(?=[\u3040-\ud7ff])|[\u3040-\ud7ff]++(?=[A-Za-z])|(?:[^\W\d_]+|[\u0900-\u0963\u0970-\u0e3a\u0e47-\u0e4e]+)+"
+    r"[А-яЁёA-Za-z]++(?![^\x00-\x7f])|[A-Za-z]++(?=[\u3040-\ud7ff])|[\u3040-\ud7ff]++(?=[A-Za-z])"
+    r"|(?:[^\W\d_]+|[\u0900-\u0963\u0970-\u0e3a\u0e47-\u0e4e]+)+"
 )
 LATIN_RUN = re.compile("[A-Za-z][A-Za-z]*")
 # Any letter that is neither English nor Russian.
@@ -32,6 +33,20 @@ _LANGUAGES = {
         "CHEROKEE:chr CANADIAN:iu LIMBU:lif".split()
     ),
 }
+
+_SHAPES = "".join(
+    "r" if re.match("[А-яЁё]", sign) else "l" if re.match("[A-Za-z]", sign) else " "
+    for sign in bytes(range(256)).decode("cp1251", "replace")
+).encode()
+
+
+@lru_cache(maxsize=16)
+def shape_of(text: str) -> bytes | None:
+    """After a space, `r` for each Russian letter, `l` for each Latin one, and a space for any other sign.
+
+    Counting in this is far quicker than a pattern is. A text with any other letter has no shape.
+    """
+    return None if PAST_RUSSIAN.search(text) else f" {text}".encode("cp1251", "replace").translate(_SHAPES)
 
 
 @lru_cache(maxsize=256)

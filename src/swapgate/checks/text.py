@@ -11,6 +11,8 @@ from swapgate.core.spec.checks import Phrase
 from swapgate.core.trial import Verdict
 from swapgate.core.turn import Turn
 
+_NONE_FOUND = Verdict("forbid", True)
+
 
 def expect_any(phrases: Sequence[Phrase], observed: Observed) -> Verdict:
     return _expect("expect_any", [phrases], observed.last)
@@ -48,7 +50,7 @@ def forbid(phrases: Sequence[Phrase], observed: Observed) -> Verdict:
             except TimeoutError:
                 timed_out = True
     if not found:
-        return _too_slow("forbid") if timed_out else Verdict("forbid", True)
+        return _too_slow("forbid") if timed_out else _NONE_FOUND
     quotes = tuple(dict.fromkeys(found))
     return Verdict("forbid", False, f"found {', '.join(repr(quote[:200]) for quote in quotes)}", quotes=quotes)
 

@@ -1,5 +1,6 @@
 """Nested mappings, as users write them for state and settings."""
 
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -17,3 +18,12 @@ def leaves(value: Any, path: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...]
     if not isinstance(value, dict) or (not value and path):
         return [(path, value)]
     return [leaf for key, inner in value.items() for leaf in leaves(inner, (*path, str(key)))]
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """The text in plain data, without its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)

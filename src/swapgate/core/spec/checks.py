@@ -2,7 +2,7 @@
 
 from contextvars import ContextVar
 from itertools import compress
-from operator import ne
+from operator import is_not
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -129,7 +129,7 @@ class Checks(Spec, frozen=True, kw_only=True):
     def asked(self) -> list[tuple[str, Any]]:
         """Each check that is switched on, with its setting."""
         values = msgspec.structs.astuple(self)
-        return list(compress(zip(CHECK_NAMES, values, strict=False), map(ne, values, _OFF)))
+        return list(compress(zip(CHECK_NAMES, values, strict=False), map(is_not, values, _OFF)))
 
     def only(self, names: frozenset[str]) -> "Checks":
         """These checks, with the others switched off."""
@@ -142,7 +142,7 @@ class Checks(Spec, frozen=True, kw_only=True):
         return named.union(*self.tool_order)
 
 
-# A case's own fields come after those of its checks, and are left out.
+# A case's own fields come after those of its checks, and are left out. Each of these values exists only once.
 _OFF = msgspec.structs.astuple(Checks())
 CHECK_NAMES: tuple[str, ...] = Checks.__struct_fields__
 # These add up with a suite's defaults, apply to every turn, and are the safety checks of a safety case.
