@@ -8,30 +8,59 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from soundness.site import NOTE_TOOL, ask, port_of, request
+from swapgate.api.releasing import release_status
+from swapgate.bench.playing.running import store_bundle
+from swapgate.core.release import Release, Standing, Tally
+from swapgate.core.spec.bundle import load_bundle
+from swapgate.core.spec.checks import Checks
+from swapgate.core.spec.release import Canary, ReleasePlan, Rollback
+from swapgate.store.database import Store
+from swapgate.store.releases import add_release, changing
 
 KINDS = ("plain", "streamed", "new conversation", "old conversation", "tool", "secret", "fault", "broken", "hang up")
 # How far the last tenth of the soak may stand above the fifth. Caches fill during the first half.
-ALLOWED = {"memory_mb": 5, "threads": 2, "open files": 8}
+ALLOWED = {"memory_mb": 0.4, "threads": 2, "open files": 8}
+_STAGES = ("shadow", "canary")
 _SYLLABLES = [consonant + vowel for consonant in "бвгдзклмнпрстфхчш" for vowel in "аеиоуыя"]
 
 
 def soak(site, seconds, per_second=10, seed=0):
-    """A guard holds a stream back, so a guarded and an unguarded gateway run side by side, each at this rate."""
+    """Four gateways run side by side, each at this rate: one bundle, with a guard, in shadow and in canary."""
     (site.folder / "lessons").mkdir()
     (site.folder / "lessons" / "maps.md").write_text("# Словари\n\nЗапись в пустой словарь вызывает панику.\n", "utf-8")
     shared = {"tools": [NOTE_TOOL], "knowledge": {"path": "lessons", "preload": 2}}
     guard = {"checks": {"forbid": ["secret", "готовое решение"], "lang": "ru"}}
-    bundles = {"open": site.bundle("open", **shared), "guarded": site.bundle("guarded", guard=guard, **shared)}
+    plain, candidate = site.bundle("plain", **shared), site.bundle("candidate", **shared)
+    gateways = {"plain": [plain], "guarded": [site.bundle("guarded", guard=guard, **shared)]}
+    for stage in _STAGES:
+        _put_release(site.folder / stage, stage, site.folder / plain, site.folder / candidate)
+        gateways[stage] = ["--store", stage]
     with ThreadPoolExecutor() as pool:
-        jobs = {name: pool.submit(_soak, site, file, seconds, per_second, seed) for name, file in bundles.items()}
-    return {name: job.result() for name, job in jobs.items()}
+        jobs = {name: pool.submit(_soak, site, name, gateways[name], seconds, per_second, seed) for name in gateways}
+    results = {name: job.result() for name, job in jobs.items()}
+    for stage in _STAGES:
+        assert release_status(store=site.folder / stage).stage == stage, f"the release left {stage}"
+    for name, tenths in results.items():
+        for figure, allowed in ALLOWED.items():
+            assert tenths[figure][-1] - tenths[figure][4] <= allowed, f"{name}: {figure} grows: {results}"
+    return results
 
 
-def _soak(site, bundle, seconds, per_second, seed):
-    rng, turns, samples, log = random.Random(seed), [], [], site.folder / f"{bundle}.log"
+def _put_release(folder, stage, *bundles):
+    checks = {"checks": Checks(forbid=("готовое решение",)), "safety_checks": Checks(forbid_tools=("refund",))}
+    plan = ReleasePlan(candidate="candidate", owner="-", rollback=Rollback(True), canary=Canary(share=0.5), **checks)
+    with Store(folder) as store:
+        old, new = (store_bundle(store, load_bundle(bundle)) for bundle in bundles)
+        tallies = {each: Tally(time.time()) for each in ("shadow", stage)}
+        with changing(store) as connection:
+            add_release(connection, Standing(Release("1", "1", old, old, new, plan), stage, tallies))
+
+
+def _soak(site, name, arguments, seconds, per_second, seed):
+    rng, turns, samples, log = random.Random(seed), [], [], site.folder / f"{name}.log"
     with (
         log.open("w") as errors,
-        site.started("serve", bundle, "--port", 0, stderr=errors) as process,
+        site.started("serve", *arguments, "--port", 0, stderr=errors) as process,
         ThreadPoolExecutor(8) as clients,
     ):
         port, started = port_of(process), time.monotonic()
@@ -39,16 +68,14 @@ def _soak(site, bundle, seconds, per_second, seed):
             n = len(turns)
             time.sleep(max(0, n / per_second - elapsed_s))
             words = " ".join("".join(rng.choices(_SYLLABLES, k=4)) for _ in range(24))
-            turns.append(clients.submit(_turn, port, f"{bundle} {n}", n, f"почему в словаре паника, когда {words}"))
+            turns.append(clients.submit(_turn, port, f"{name} {n}", n, f"почему в словаре паника, когда {words}"))
             if n >= 16:
                 turns[n - 16].result()
             if elapsed_s >= len(samples) * seconds / 200:
                 samples.append(_sample(process.pid))
         statuses = Counter(turn.result() for turn in turns)
     assert "Traceback" not in log.read_text(), log.read_text()[:3000]
-    tenths = {name: _tenths([sample[name] for sample in samples]) for name in ALLOWED}
-    for name, allowed in ALLOWED.items():
-        assert tenths[name][-1] - tenths[name][4] <= allowed, f"{bundle}: {name} grows: {tenths}"
+    tenths = {figure: _tenths([sample[figure] for sample in samples]) for figure in ALLOWED}
     return {"turns": len(turns), "seconds": seconds, "statuses": dict(statuses), **tenths}
 
 
@@ -73,4 +100,4 @@ def _sample(pid):
 
 def _tenths(values):
     size = len(values)
-    return [round(statistics.median(values[size * n // 10 : size * (n + 1) // 10]), 1) for n in range(10)]
+    return [round(statistics.median(values[size * n // 10 : size * (n + 1) // 10]), 2) for n in range(10)]

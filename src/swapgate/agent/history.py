@@ -1,6 +1,7 @@
 """A conversation's turns as the messages of its next request."""
 
 import asyncio
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
@@ -18,8 +19,9 @@ _BYTES_A_TOKEN = 4
 _TOKENS_A_MESSAGE = 4
 # History is cut a quarter of the budget at a time, so that its start, and the provider's cache, last many turns.
 _CUTS_IN_A_BUDGET = 4
-_LONG_TURNS = 32
-_HISTORIES_KEPT = 64
+_FEWEST_TURNS_KEPT = 3
+_HISTORIES_KEPT = 256
+_KEPT_S = 120
 
 
 class Told(NamedTuple):
@@ -61,16 +63,22 @@ def within(turns: Sequence[Told], budget: int) -> Sequence[Told]:
     return turns[bisect_left(turns, cut, key=attrgetter("start")) :]
 
 
+class _Known(NamedTuple):
+    latest_id: str | None
+    turns: list[Told]
+    until: float
+
+
 class Histories:
-    """Keeps the long histories that were last used, so that a turn reads only what was added since."""
+    """Keeps the histories that are in use, so that a turn reads only what was added since."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[tuple[str, int], tuple[str | None, list[Told]]] = {}
+        self._known: dict[tuple[str, int], _Known] = {}
 
     async def read(self, conversation: str, budget: int) -> tuple[Recent, Sequence[Told]]:
         """Call this while holding the conversation: its stored turns can then no longer change."""
-        known_id, turns = self._known.pop((conversation, budget), (None, []))
+        known_id, turns, _ = self._known.pop((conversation, budget), None) or _Known(None, [], 0)
         recent = await asyncio.to_thread(read_recent, self._store, conversation, budget, known_id)
         turns = turns if recent.follows_known else []
         for record in recent.turns:
@@ -78,11 +86,17 @@ class Histories:
             start = turns[-1].end if turns else record.progress.tokens - tokens_of(record)
             turns.append(Told(start, record.progress.tokens, _messages(record)))
         del turns[: bisect_right(turns, recent.progress.tokens - budget, key=attrgetter("end"))]
-        if recent.latest and len(turns) >= _LONG_TURNS:
-            self._known[conversation, budget] = recent.latest.id, turns
-            if len(self._known) > _HISTORIES_KEPT:
-                del self._known[next(iter(self._known))]
+        if recent.latest and len(turns) >= _FEWEST_TURNS_KEPT:
+            self._known[conversation, budget] = _Known(recent.latest.id, turns, time.monotonic() + _KEPT_S)
+        self._drop_idle()
         return recent, within(turns, budget)
+
+    def _drop_idle(self) -> None:
+        while self._known:
+            key, oldest = next(iter(self._known.items()))
+            if oldest.until > time.monotonic() and len(self._known) <= _HISTORIES_KEPT:
+                return
+            del self._known[key]
 
 
 def following(before: Progress, record: LiveTurn) -> LiveTurn:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ from swapgate.store.release_turns import continue_dialogue, save_dialogue
 from swapgate.store.turns import LiveTurn
 
 _DIGITS = 24
-_OPENINGS_KEPT = 100_000
+_OPENINGS_KEPT = 2**17
 # Clients drop old messages, so only the latest tell a dialogue.
 _MESSAGES_COMPARED = 4
 _encode = msgspec.json.Encoder().encode
@@ -35,18 +36,18 @@ class Dialogues:
     def __init__(self, store: Store, release_id: str) -> None:
         self._store = store
         self._release_id = release_id
-        self._openings: set[str] = set()
+        # A mark for each opening, at a place that its hash gives, so the table never grows.
+        self._openings = array("I", [0]) * _OPENINGS_KEPT
 
     async def identity(self, ask: Ask, turn_id: str) -> str:
         opening = next((said.content for said in ask.history if said.role == "user"), None)
         by_opening = identity_of(self._release_id, "opening", ask.text if opening is None else opening)
         if opening is not None:
             return await asyncio.to_thread(continue_dialogue, self._store, self._so_far(ask)) or by_opening
-        if by_opening in self._openings:
+        place, mark = int(by_opening, 16) % _OPENINGS_KEPT, int(by_opening[:8], 16)
+        if self._openings[place] == mark:
             return identity_of(self._release_id, "turn", turn_id)
-        if len(self._openings) >= _OPENINGS_KEPT:
-            self._openings.clear()
-        self._openings.add(by_opening)
+        self._openings[place] = mark
         return by_opening
 
     async def remember(self, identity: str, ask: Ask, record: LiveTurn) -> None:

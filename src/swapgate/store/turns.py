@@ -6,7 +6,21 @@ from collections.abc import Awaitable, Collection
 from typing import Any
 
 import msgspec
-from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, String, Table, or_, select, text
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    event,
+    or_,
+    select,
+    text,
+)
 
 from swapgate.core.digest import digest_bytes
 from swapgate.core.secrets import scrub
@@ -59,8 +73,15 @@ class LiveTurn(Record, frozen=True, kw_only=True):
 
 
 def _where_given(name: str, *columns: str) -> Index:
-    given = text(f"{columns[0]} IS NOT NULL")
-    return Index(name, *columns, sqlite_where=given, postgresql_where=given)
+    """An index of the rows that have its first column."""
+    index = Index(name, *columns)
+
+    # `postgresql_where` would import that dialect, 50 ms, into every command on SQLite too.
+    @event.listens_for(index, "before_create")
+    def restrict(index: Index, connection: Connection, **_: Any) -> None:
+        index.dialect_options[connection.dialect.name]["where"] = text(f"{columns[0]} IS NOT NULL")
+
+    return index
 
 
 live_turns = Table(
