@@ -13,7 +13,7 @@ PYTHON_PEERS = {
     "inspect": ["inspect-ai==0.3.299", "openai"],
     "litellm": ["litellm[proxy]==1.108.22"],
 }
-PROMPTFOO = "promptfoo@0.121.20"
+PROMPTFOO = "promptfoo@0.126.0"
 
 
 @cache

@@ -8,7 +8,7 @@ import msgspec
 from swapgate.agent.agent import observe
 from swapgate.agent.grading import Grader
 from swapgate.checks.flags import Flagger
-from swapgate.checks.prose import strings_in
+from swapgate.core.nested import strings_in
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.own_engine import OWN_ENGINES
 from swapgate.core.spec.suite import Case, Suite

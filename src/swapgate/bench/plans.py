@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from swapgate.agent.grading import judges_of
-from swapgate.bench.preflight.admission import examine, load_card
 from swapgate.bench.suites import load_suite
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.files.documents import read_document
@@ -143,6 +142,8 @@ def plan_experiment(experiment: Experiment, same: bool = False) -> Plan:
 
 
 def _admission(experiment: Experiment, suite: Suite, candidates: Sequence[Bundle]) -> dict[str, tuple[Finding, ...]]:
+    from swapgate.bench.preflight.admission import examine, load_card
+
     named = {bundle.name: bundle for bundle in candidates}
     for name in experiment.admission:
         if name not in named:

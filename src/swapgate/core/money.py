@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -70,12 +70,8 @@ def cost_of(usage: Usage | None, price: Price | None) -> float | None:
 
 def total(amounts: Iterable[float | None]) -> float | None:
     """The sum, or None when any part is unknown."""
-    known = []
-    for amount in amounts:
-        if amount is None:
-            return None
-        known.append(amount)
-    return math.fsum(known)
+    parts: list[Any] = [*amounts]
+    return None if None in parts else math.fsum(parts)
 
 
 def format_money(amount: float | None, currency: str | None = None) -> str:

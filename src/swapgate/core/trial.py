@@ -49,8 +49,11 @@ class Slot(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.bundle, self.case_id, self.trial
 
 
-class Measurement(msgspec.Struct, frozen=True, gc=False):
-    """The figures of one trial, without its text: all that the gate and the summaries read."""
+class Measurement(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The figures of one trial, without its text: all that the gate and the summaries read.
+
+    It is stored by position, so a new field goes last, with a default.
+    """
 
     bundle: str
     case_id: str

@@ -25,6 +25,8 @@ class Intake:
 
     async def read(self, body: StreamReader, on_events: OnEvents | None) -> bytes | None:
         """The body, or None when it is over the limit. With `on_events`, its events are passed on as they come."""
+        if not on_events and body.is_eof() and body.total_bytes <= _LARGE_BYTES:
+            return body.read_nowait()
         events = EventParser() if on_events else None
         pieces, size, bulk, has_turn = [], 0, 0, False
         try:

@@ -125,8 +125,8 @@ def _sqlite(path: Path) -> Engine:
             # SQLite does not wait for its turn at this one change, so two first commands would collide.
             with FileLock(f"{path}.lock"):
                 connection.execute("PRAGMA journal_mode=WAL")
-        # In WAL mode this keeps every commit through a crash of the process, without a disk flush for each.
-        connection.execute("PRAGMA synchronous=NORMAL")
+        # A commit is flushed to the disk, so that it outlives a power cut. Rows share the flush by going in groups.
+        connection.execute("PRAGMA synchronous=FULL")
 
     return engine
 

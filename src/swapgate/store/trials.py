@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Sequence
-from itertools import starmap
 
 import msgspec
 from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, String, Table, bindparam, func, select
@@ -43,7 +42,7 @@ class _Answers(msgspec.Struct, gc=False):
 
 _encode = msgspec.json.Encoder().encode
 _decode_trial = msgspec.json.Decoder(Trial).decode
-_decode_figures = msgspec.json.Decoder().decode
+_decode_figures = msgspec.json.Decoder(Measurement).decode
 _decode_answers = msgspec.json.Decoder(_Answers).decode
 _IN_ORDER = (trials.c.case_id, trials.c.bundle, trials.c.trial)
 _BEYOND_THE_ANSWER = ("max_latency_ms", "max_cost")
@@ -68,8 +67,7 @@ def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement
         "bundle": measurement.bundle,
         "trial": measurement.trial,
         "success": measurement.success,
-        # By position: a new field of Measurement goes last, with a default.
-        "measurement": _encode(msgspec.structs.astuple(measurement)),
+        "measurement": _encode(measurement),
         "answer_digest": answer_digest(trial, measurement),
         "near_miss": not measurement.passed and any(verdict.near_miss for verdict in trial.verdicts),
         "record": _encode(trial),
@@ -80,7 +78,7 @@ def save_trial(store: Store, run_id: str, trial: Trial, measurement: Measurement
 def measurements_of(store: Store, run_id: str) -> list[Measurement]:
     with store.read() as connection:
         rows = connection.scalars(select(trials.c.measurement).where(trials.c.run == run_id).order_by(*_IN_ORDER))
-        return list(starmap(Measurement, map(_decode_figures, rows.all())))
+        return list(map(_decode_figures, rows.all()))
 
 
 def digests_of(store: Store, run_id: str) -> dict[TrialKey, str]:

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Dialect, Table
 from sqlalchemy.exc import IntegrityError
 
 Row = tuple[Table, dict[str, Any]]
@@ -62,4 +64,13 @@ class GroupWriter:
                 by_table.setdefault(table, []).append(row)
         with self._transaction() as connection:
             for table, values in by_table.items():
-                connection.execute(table.insert(), values)
+                # Rows hold only plain values, so SQLAlchemy's conversion of each one can be skipped.
+                sql, order = _insert(table, connection.dialect)
+                connection.exec_driver_sql(sql, list(map(order, values)) if order else values)
+
+
+@lru_cache(maxsize=16)
+def _insert(table: Table, dialect: Dialect) -> tuple[str, Callable[[dict[str, Any]], tuple[Any, ...]] | None]:
+    """The statement for a whole row, and what puts its values in order if the driver takes them by position."""
+    compiled = table.insert().compile(dialect=dialect)
+    return str(compiled), itemgetter(*compiled.positiontup) if compiled.positiontup else None
