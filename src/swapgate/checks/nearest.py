@@ -56,7 +56,7 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
     return start - (before.end() if before else 0), after.end() if after else end
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _likeness(one: str, other: str) -> float:
     """The share of pairs of neighbouring letters that they have in common."""
     ours, theirs = (set(zip(f" {text}", f"{text} ", strict=True)) for text in (one, other))

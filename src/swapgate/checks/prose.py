@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from swapgate.core.nested import strings_in as strings_in
+from swapgate.core.nested import strings_in
 
 # Anything that may be more than plain paragraphs, and so is worth parsing.
 _MARKDOWN_SIGNS = ("`", "~", "*", "_", "](", "<", "&", "\\", "    ", "\t")
@@ -37,7 +37,7 @@ def prose_of(answer: str) -> str:
     return "\n".join(lines)
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=512)
 def _kept(word: str) -> str:
     if not _IDENTIFIER.search(word):
         return word
