@@ -48,6 +48,7 @@ REFUSED = [
     ("anthropic", blocks_round("a.b"), "pattern"),
     ("anthropic", [USER, said([{"type": "thinking", "thinking": "t", "signature": "x"}]), USER], "signature"),
     ("responses", {"max_tokens": 99}, "Unknown parameter"),
+    ("responses", {"model": "gpt-4o", "include": ["reasoning.encrypted_content"]}, "not supported with this model"),
     ("responses", [USER, CALL], "No tool output"),
     ("responses", [USER, {"type": "function_call_output", "call_id": "c", "output": ""}], "No tool call"),
     ("responses", [USER, THOUGHT, said("a")], "not persisted"),
@@ -72,3 +73,14 @@ async def test_refused(emulator, wire, fault, complaint):
             assert reply.status == 200
         async with session.post(url, json=good | (fault if isinstance(fault, dict) else {field: fault})) as reply:
             assert reply.status in (400, 422) and complaint in await reply.text()
+
+
+@pytest.mark.parametrize(("dialect", "ending"), [("openai", "length"), ("deepseek", "stop"), ("ollama", "stop")])
+async def test_a_limit_that_a_provider_does_not_know_is_ignored(emulator, dialect, ending):
+    server = emulator({"say": "A long enough answer."}, dialect=dialect)
+    body = {"model": "m", "messages": [USER], "max_completion_tokens": 1, "prompt_cache_options": {"mode": "implicit"}}
+    async with (
+        aiohttp.ClientSession() as session,
+        session.post(f"{server.base_url}/chat/completions", json=body) as reply,
+    ):
+        assert (await reply.json())["choices"][0]["finish_reason"] == ending

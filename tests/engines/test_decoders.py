@@ -25,9 +25,9 @@ WIRES = {
     "openai-responses": (openai_responses, OpenAIResponses()),
     "anthropic": (anthropic_messages, AnthropicMessages()),
     "gigachat": (gigachat, GigaChat(Script())),
-    **{kind: (presets, DIALECTS[kind]) for kind in ("deepseek", "openrouter", "gemini")},
+    **{kind: (presets, DIALECTS[kind]) for kind in ("deepseek", "openrouter", "gemini", "ollama")},
 }
-BODY = {"input": "hi", "include": ["reasoning.encrypted_content"], "stream_options": {"include_usage": True}}
+BODY = {"input": "hi", "stream_options": {"include_usage": True}}
 ASKED = Asked("m", stream=True, tools=["lookup"], body=BODY)
 CALLS = [("lookup", '{"order":"заказ номер 7"}'), ("lookup", '{"order":"8"}')]
 ANSWER = Answer(1, "seed", "Привет, this is the answer.", "A long enough thought.", CALLS, "stop", Tokens(90, 20, 40))
@@ -193,6 +193,10 @@ def test_usage_arithmetic(kind, reported, usage):
         ("gemini", "function_call_filter: MALFORMED_FUNCTION_CALL", "broken"),
         ("openai", "MAX_TOKENS", "length"),
         ("openai", "eos", "stop"),
+        ("openai", "repetition", "broken"),
+        ("openai", "network_error", "broken"),
+        ("openai", "sensitive", "filtered"),
+        ("openai", "model_context_window_exceeded", "length"),
         ("anthropic", "schema_enforcement_failed", "broken"),
         ("anthropic", "a_reason_yet_to_come", "broken"),
         ("anthropic", "stop_sequence", "stop"),
@@ -214,3 +218,16 @@ def test_a_filtered_reply_may_have_no_message_and_is_still_paid_for():
 def test_a_response_that_a_policy_stopped_is_filtered(code):
     reply = {"status": "failed", "error": {"code": code, "message": "Stopped."}}
     assert codec("openai-responses").decode(json.dumps(reply).encode()).failure.kind == "filtered"
+
+
+def test_messages_of_one_response_are_kept_apart_in_a_stream_too():
+    items = [{"type": "message", "content": [{"type": "output_text", "text": text}]} for text in ("One.", "", "Two.")]
+    events = [
+        *(
+            {"type": "response.output_text.delta", "output_index": n, "delta": text}
+            for n, text in ((0, "One."), (2, "T"), (2, "wo."))
+        ),
+        {"type": "response.completed", "response": {"output": items}},
+    ]
+    shown, reply = decode_events(codec("openai-responses").stream_decoder(), [json.dumps(e).encode() for e in events])
+    assert shown == reply.text == "One.\n\nTwo."

@@ -62,6 +62,11 @@ SHAPES = {
     "openrouter credits": (402, error("Insufficient credits", code=402), "quota"),
     "openrouter in flight": (402, error("Wait", code=402, metadata={"r": "in_flight_budget_exhausted"}), "rate_limit"),
     "openrouter moderation": (403, error("Your input was flagged", code=403), "filtered"),
+    "openrouter guardrail": (403, error("Request blocked: prompt injection patterns detected", code=403), "filtered"),
+    "openrouter budget": (402, error("Wait", metadata={"limit_source": "openrouter_in_flight_budget"}), "rate_limit"),
+    "a user's words, flagged": (403, error("Flagged", metadata={"flagged_input": 'my "credit balance"'}), "filtered"),
+    "a user's words, echoed": (422, {"detail": [{"msg": "Too short", "input": "insufficient funds?"}]}, "protocol"),
+    "responses residency": (200, error("Wrong project.", code="data_residency_mismatch"), "config"),
     "openrouter key limit": (403, error("Key limit exceeded (total limit).", code=403), "quota"),
     "yandex sessions": (429, error("ai.textGenerationCompletionSessionsCount gauge quota limit exceed"), "rate_limit"),
     "openrouter timeout": (408, error("Timed out", code=408), "timeout"),
@@ -91,6 +96,11 @@ def test_kind(status, body, kind):
 def test_the_providers_message_and_wait_are_kept():
     failure = classify(429, json.dumps(gemini_limit("GenerateRequestsPerMinute")).encode())
     assert (failure.message, failure.retry_after_s) == ("You exceeded your current quota.", 21)
+
+
+def test_openrouter_passes_on_what_the_provider_behind_it_said():
+    body = error("Provider returned error", code=400, metadata={"raw": "temperature: range is 0..1"})
+    assert classify(400, json.dumps(body).encode()).message == "Provider returned error: temperature: range is 0..1"
 
 
 @given(

@@ -23,6 +23,7 @@ STATE = {
     "gigachat": b'"functions_state_id"',
     "deepseek": b"own-thought",
     "openrouter": b'"reasoning_details"',
+    "ollama": b'"reasoning":"own-thought"',
     "gemini": b'"thought_signature":"',
 }
 USD = {"currency": "USD", "input": 3, "cache_write": 3.75, "cached_input": 0.3, "output": 15}
@@ -236,6 +237,7 @@ async def test_yandex_gets_its_folder_and_is_told_not_to_log(emulator, agent_on,
         ("azure", "/openai/v1/", {}, "/openai/v1/chat/completions"),
         ("azure", "", {"api_version": "2024-10-21"}, "/openai/deployments/m/chat/completions?api-version=2024-10-21"),
         ("azure", "/openai/deployments/d/chat/completions?api-version=1", {}, None),
+        ("azure", "/openai/deployments/d/chat/completions?api-version=1", {"api_version": "1"}, None),
         ("anthropic", "/v1", {}, "/v1/messages"),
         ("anthropic", "/v1/messages", {}, None),
         ("ollama", "", {}, "/v1/chat/completions"),
@@ -252,6 +254,7 @@ async def test_an_address_as_people_write_it(emulator, agent_on, kind, given, se
     ("kind", "settings", "cure"),
     [
         ("ollama", {"params": {"max_completion_tokens": 9}}, "Write `max_tokens`"),
+        ("deepseek", {"params": {"max_completion_tokens": 9}}, "Write `max_tokens`"),
         ("openai-responses", {"params": {"max_tokens": 9}}, "Write `max_output_tokens`"),
         ("yandex", {}, "Add `folder`"),
         ("azure", {}, "`base_url` is missing"),
@@ -312,3 +315,40 @@ async def test_no_empty_text_goes_to_a_provider_that_refuses_it(kind, emulator, 
 async def test_a_key_inside_params_is_refused(emulator, agent_on, params):
     with pytest.raises(BadInput, match="would be stored"):
         await agent_on("openai", emulator(), params=params)
+
+
+async def test_responses_serves_a_model_that_does_not_reason(emulator, agent_on):
+    turn = await (await agent_on("openai-responses", emulator({"say": "yes"}), model="gpt-4o")).ask()
+    assert (turn.failure, turn.answer) == (None, "yes")
+
+
+async def test_responses_gets_its_items_back_in_their_order_and_phases(emulator, agent_on):
+    def thought(n):
+        return {"type": "reasoning", "summary": [], "encrypted_content": f"sealed-{n}"}
+
+    def said(text, phase):
+        return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]}
+
+    def call(n):
+        return {"type": "function_call", "call_id": f"c{n}", "name": "lookup", "arguments": "{}"}
+
+    outputs = (
+        [thought(1), said("Looking.", "commentary"), call(1), thought(2), call(2)],
+        [thought(3), said("Nearly.", "commentary"), thought(4), said("Found.", "final_answer"), thought(5)],
+    )
+    server = emulator(*({"times": 1, "raw": {"body": {"output": output}}} for output in outputs), {"say": "yes"})
+    agent = await agent_on("openai-responses", server)
+    turn = await agent.ask()
+    assert turn.answer == "Nearly.\n\nFound."
+
+    async def sent_after(history):
+        assert (await agent.ask("again", *history)).answer == "yes"
+        fields = ("encrypted_content", "call_id", "phase", "content")
+        return [" ".join(item[name] for name in fields if name in item) for item in server.requests[-1].body["input"]]
+
+    *steps, last = as_stored("hi", turn)
+    begun = ["hi", "sealed-1", "commentary Looking.", "c1", "sealed-2", "c2", "c1", "c2"]
+    ended = ["sealed-3", "commentary Nearly.", "sealed-4", "final_answer Found."]
+    assert await sent_after([*steps, last]) == [*begun, *ended, "again"]
+    edited = msgspec.structs.replace(last, content="Edited.")
+    assert await sent_after([*steps, edited]) == [*begun, "sealed-3", "sealed-4", "Edited.", "again"]

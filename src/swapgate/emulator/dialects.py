@@ -1,6 +1,7 @@
 """Chat Completions as other providers speak it: what each refuses, and how its replies differ."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from swapgate.emulator.exchange import Answer, Asked, Refusal, bearer, is_object, require, signed, text_of
@@ -49,6 +50,7 @@ class _Yandex(_Dialect):
 
 
 class _DeepSeek(_Dialect):
+    limit_names = ("max_tokens",)
     errors = {"quota": (402, "invalid_request_error", "Insufficient Balance")}
 
     def verify(self, body: Json) -> None:
@@ -136,6 +138,10 @@ class _Azure(OpenAIChat):
 
 class _Ollama(_Dialect):
     reasoning_field = "reasoning"
+    limit_names = ("max_tokens",)
+
+    def parse(self, body: Json) -> Asked:
+        return replace(super().parse(body), cuts_to_fit=True)
 
     def verify(self, body: Json) -> None:
         for message in _assistant_messages(body):

@@ -26,6 +26,8 @@ class Asked:
     max_tokens: int | None = None
     # Some providers cache by themselves. Others cache only what is marked, and charge for writing it.
     cache: Literal["automatic", "marked", "off"] = "automatic"
+    # Whether a request that is too long is cut to half the context, without a word, and not refused.
+    cuts_to_fit: bool = False
     body: dict[str, Any] = field(default_factory=dict)
 
 

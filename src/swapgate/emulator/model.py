@@ -35,7 +35,10 @@ class Model:
         if script.models and asked.model not in script.models:
             raise Refusal("unknown_model", f"The model `{asked.model}` does not exist or you do not have access to it.")
         if tokens_in(asked.transcript) > script.context_tokens:
-            raise Refusal("context")
+            if not asked.cuts_to_fit:
+                raise Refusal("context")
+            kept = asked.transcript.encode()[-script.context_tokens * _BYTES_A_TOKEN // 2 :]
+            asked.transcript = kept.decode(errors="ignore")
         # Seeded by the request and how often it has come, so that the order of other requests changes nothing.
         identity = hashlib.sha256(f"{asked.model}\n{asked.transcript}".encode()).digest()
         self._seen[identity] += 1

@@ -10,9 +10,10 @@ from swapgate.emulator.script import Tokens
 
 _PARAMETERS = frozenset(
     "audio frequency_penalty function_call functions logit_bias logprobs max_completion_tokens max_tokens "
-    "messages metadata modalities model n parallel_tool_calls prediction presence_penalty prompt_cache_key "
-    "prompt_cache_retention reasoning_effort response_format safety_identifier seed service_tier stop store "
-    "stream stream_options temperature tool_choice tools top_logprobs top_p user verbosity web_search_options".split()
+    "messages metadata modalities model moderation n parallel_tool_calls prediction presence_penalty prompt_cache_key "
+    "prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier seed service_tier "
+    "stop store stream stream_options temperature tool_choice tools top_logprobs top_p user verbosity "
+    "web_search_options".split()
 )
 _INVALID = "invalid_request_error"
 # Status, type, code and message.
@@ -39,6 +40,7 @@ class OpenAIChat:
     parameters: frozenset[str] | None = _PARAMETERS
     roles: tuple[str, ...] = ("system", "developer", "user", "assistant", "tool")
     reasoning_field = "reasoning_content"
+    limit_names: tuple[str, ...] = ("max_completion_tokens", "max_tokens")
     # What a stream sends before its first chunk.
     opening = b""
 
@@ -66,7 +68,7 @@ class OpenAIChat:
             tools=[tool["function"]["name"] for tool in tools],
             results=[(names[message["tool_call_id"]], _text(message)) for message in messages[last_said + 1 :]],
             round=1 + sum(message["role"] == "assistant" for message in messages[last_user + 1 :]),
-            max_tokens=body.get("max_completion_tokens") or body.get("max_tokens"),
+            max_tokens=next(filter(None, map(body.get, self.limit_names)), None),
             body=body,
         )
 

@@ -64,9 +64,8 @@ class OpenAIResponses:
         output: list[Item] = []
         if answer.reasoning:
             summary = [{"type": "summary_text", "text": answer.reasoning}]
-            output.append({"type": "reasoning", "id": f"rs_{answer.seed}", "summary": summary})
-            if "reasoning.encrypted_content" in (asked.body.get("include") or ()):
-                output[0]["encrypted_content"] = signed(asked.model, output[0]["id"])
+            thought = {"type": "reasoning", "id": f"rs_{answer.seed}", "summary": summary}
+            output.append(thought | {"encrypted_content": signed(asked.model, f"rs_{answer.seed}")})
         reason = _INCOMPLETE.get(answer.finish)
         status = "incomplete" if reason else "completed"
         if answer.text or not answer.calls:
@@ -155,6 +154,8 @@ def _verify_parameters(body: dict[str, Any]) -> None:
     for name in ("model", "input"):
         require(body.get(name), f"Missing required parameter: '{name}'.", name)
     require(not body.get("previous_response_id"), "Previous response not found.", "previous_response_id")
+    if "reasoning.encrypted_content" in (body.get("include") or ()):
+        require(not body["model"].startswith("gpt-4"), "Encrypted content is not supported with this model.", "include")
     limit = body.get("max_output_tokens")
     require(limit is None or limit >= 16, "Invalid 'max_output_tokens': expected a value >= 16.", "max_output_tokens")
     require("include_usage" not in (body.get("stream_options") or {}), "Unknown parameter: 'include_usage'.")

@@ -127,8 +127,9 @@ class MessagesCodec(Codec):
 
     def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:
         """Thinking is signed with all that came before it, and is refused once any of that changes."""
-        blocks = reply.opaque and reply.opaque.data
-        text, _ = split_reasoning(reply.text)
+        if reply.opaque is None:
+            return reply
+        blocks, (text, _) = reply.opaque.data, split_reasoning(reply.text)
         seal = digest([_prefixes(prompt, messages, tools)[-1], text, reply.tool_requests, blocks])
         return msgspec.structs.replace(reply, opaque=Opaque(self.owner, {"blocks": blocks, "seal": seal}))
 

@@ -15,7 +15,7 @@ from swapgate.core.secrets import hide
 _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
     # Gemini says "quota" of every limit. Only the name of the limit tells a minute's from a day's.
     ("quota", r"RequestsPerDay|TokensPer\w{0,20}Day|free-models-per-day"),
-    ("rate_limit", r"in_flight_budget_exhausted|slow_down|(Requests|Tokens)Per\w{0,20}Minute"),
+    ("rate_limit", r"in_flight_budget|slow_down|(Requests|Tokens)Per\w{0,20}Minute"),
     (
         "quota",
         r"insufficient[_ ](quota|balance|credits|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|billing_(error|hard)"
@@ -35,16 +35,19 @@ _BY_WORDS: tuple[tuple[FailureKind, str], ...] = (
     (
         "filtered",
         r"content[_ ](filter|policy|management)|moderation|flagged|invalid_prompt|inappropriate|exists risk"
-        r"|bio_policy|_policy_violation",
+        r"|bio_policy|_policy_violation|request blocked: ",
     ),
     ("auth", r"invalid[_ ](x-)?api[_ -]key|api key not valid|incorrect api key|authentication_error|api_key_invalid"),
     (
         "config",
-        r"model_not_found|(unknown|invalid|no such|not a valid) model|model\b.{0,120}\b(not (exist|found))"
+        r"data_residency_mismatch|model_not_found"
+        r"|(unknown|invalid|no such|not a valid) model|model\b.{0,120}\b(not (exist|found))"
         r"|(unknown|unsupported|unrecognized|unexpected|extra)[_ ](request )?"
         r"(param|argument|value|field|inputs|keyword)",
     ),
 )
+# Where an error quotes the request, the words are the user's, and name nothing.
+_QUOTED_REQUEST = re.compile(r'"(flagged_input|failed_generation|input)":"([^"\\]|\\.)*"?')
 _BY_STATUS: dict[int, FailureKind] = {
     401: "auth",
     402: "quota",
@@ -64,10 +67,13 @@ def classify(status: int, body: bytes) -> Failure:
     """The failure that an error reply stands for. An error inside a 200 is judged by the code that it carries."""
     error = _error_object(body)
     said = str(error.get("message") or error.get("detail") or "") or body.decode(errors="replace")
+    # OpenRouter keeps the words of the provider behind it apart from its own.
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
+        said = f"{said}: {metadata['raw']}"
     message = " ".join(hide(said).split())[:QUOTED_CHARS] or "the reply has no body"
     inner = next((code for code in (error.get("code"), error.get("status")) if isinstance(code, int)), 0)
     effective = inner if status == 200 and 400 <= inner < 600 else status
-    words = msgspec.json.encode(error).decode()[:4000] if error else message
+    words = _QUOTED_REQUEST.sub("", msgspec.json.encode(error).decode()[:4000]) if error else message
     # Gemini names its wait in the body.
     delay = re.search(r'"retryDelay":"(\d{1,9}(\.\d+)?)s"', words)
     return Failure(_kind(effective, words), message, status, float(delay[1]) if delay else None)

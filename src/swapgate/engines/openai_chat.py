@@ -16,21 +16,13 @@ from swapgate.engines.faults import failure_of
 from swapgate.engines.history import sendable_name
 from swapgate.engines.tool_loop import opener
 
-_FINISH: dict[str | None, Finish] = {
-    "stop": "stop",
-    "tool_calls": "stop",
-    "function_call": "stop",
-    "length": "length",
-    "model_length": "length",
-    "max_tokens": "length",
-    "content_filter": "filtered",
-    "blacklist": "filtered",
-    "insufficient_system_resource": "broken",
-    "abort": "broken",
-    "aborted": "broken",
-    "error": "broken",
-    "function_call_filter": "broken",
+_REASONS: dict[Finish, str] = {
+    "stop": "stop tool_calls function_call",
+    "length": "length model_length max_tokens model_context_window_exceeded",
+    "filtered": "content_filter blacklist sensitive",
+    "broken": "error network_error abort aborted repetition insufficient_system_resource function_call_filter",
 }
+_FINISH: dict[str | None, Finish] = {name: finish for finish, names in _REASONS.items() for name in names.split()}
 _STATE_FIELDS = ("reasoning_content", "reasoning_details", "functions_state_id")
 
 
@@ -153,8 +145,11 @@ class ChatCodec(Codec):
         return _ChatStream(self)
 
     def state_of(self, message: ChatMessage) -> dict[str, Any] | None:
-        """The fields of a reply and of its calls that go back with it. Servers that send them insist on that."""
+        """The fields of a reply and of its calls that go back with it. Servers that send them expect that."""
         fields = {name: value for name in _STATE_FIELDS if (value := getattr(message, name)) is not None}
+        if message.reasoning and not fields:
+            # The name that vLLM and Ollama use. Beside another field it is only a copy.
+            fields = {"reasoning": message.reasoning}
         extras = [{"extra_content": call.extra_content} if call.extra_content else {} for call in message.calls]
         return {"message": fields, "calls": extras} if fields or any(extras) else None
 

@@ -1,6 +1,7 @@
 """OpenAI's Responses format. The history is ours, so the provider is asked to store nothing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from swapgate.engines.tool_loop import opener
 
 _INCOMPLETE: dict[str | None, Finish] = {"max_output_tokens": "length", "content_filter": "filtered"}
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_BETWEEN_MESSAGES = "\n\n"
 
 
 class _Part(msgspec.Struct, omit_defaults=True):
@@ -34,6 +36,10 @@ class _Item(msgspec.Struct, omit_defaults=True):
     call_id: str | None = None
     name: str | None = None
     arguments: Any = None
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text or part.refusal or "" for part in self.content or ())
 
 
 class _Usage(msgspec.Struct):
@@ -58,6 +64,7 @@ class _Reply(msgspec.Struct):
 
 class _Event(msgspec.Struct):
     type: str = ""
+    output_index: int = 0
     delta: Any = None
     item: _Item | None = None
     response: _Reply | None = None
@@ -79,7 +86,6 @@ class ResponsesCodec(Codec):
             "model": self.spec.model,
             "input": [item for message in messages for item in _items(message)],
             "store": False,
-            "include": ["reasoning.encrypted_content"],
         }
         if prompt:
             body["instructions"] = prompt
@@ -105,6 +111,7 @@ class _ResponsesStream:
     def __init__(self, owner: str) -> None:
         self._owner = owner
         self._items: list[_Item] = []
+        self._speaking: int | None = None
         self._whole: _Reply | None = None
         self._failure: Failure | None = None
 
@@ -113,7 +120,11 @@ class _ResponsesStream:
             return ""
         event = _decode_event(data)
         if event.type in ("response.output_text.delta", "response.refusal.delta") and isinstance(event.delta, str):
-            return event.delta
+            if not event.delta:
+                return ""
+            is_next = self._speaking not in (None, event.output_index)
+            self._speaking = event.output_index
+            return _BETWEEN_MESSAGES + event.delta if is_next else event.delta
         if event.type == "response.output_item.done" and event.item:
             self._items.append(event.item)
         elif event.type in _ENDINGS and event.response:
@@ -135,15 +146,35 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
     if message.role == "tool":
         yield {"type": "function_call_output", "call_id": message.tool_request_id, "output": message.content}
         return
-    state = message.opaque.data if message.opaque else {}
-    yield from state.get("reasoning", ())
-    if message.content or not message.tool_requests:
-        yield {"role": message.role, "content": message.content} | (
-            {"phase": state["phase"]} if "phase" in state else {}
-        )
-    for call in message.tool_requests:
-        named = {"call_id": call.id, "name": sendable_name(call)}
-        yield {"type": "function_call", **named, "arguments": call.sendable_arguments}
+    calls = (
+        {"type": "function_call", "call_id": call.id, "name": sendable_name(call), "arguments": call.sendable_arguments}
+        for call in message.tool_requests
+    )
+    kept = message.opaque.data if message.opaque else []
+    if not kept or message.content != _BETWEEN_MESSAGES.join(item["content"] for item in kept if "role" in item):
+        kept = [item for item in kept if item["type"] == "reasoning"]
+        if message.content or not message.tool_requests:
+            kept.append({"type": "message", "role": message.role, "content": message.content})
+    for item in kept:
+        yield from islice(calls, 1) if item["type"] == "function_call" else (item,)
+    yield from calls
+
+
+def _kept(output: Sequence[_Item]) -> list[dict[str, Any]]:
+    """A reply as it goes back: in its own order, each message with its phase. A call has only its place here."""
+    kept: list[dict[str, Any]] = []
+    for item in output:
+        if item.type == "reasoning" and item.encrypted_content:
+            kept.append({"summary": []} | msgspec.to_builtins(item))
+        elif item.type == "message" and item.text:
+            phase = {"phase": item.phase} if item.phase else {}
+            kept.append({"type": "message", "role": "assistant", "content": item.text, **phase})
+        elif item.type == "function_call":
+            kept.append({"type": "function_call"})
+    # Reasoning that led to nothing is refused.
+    while kept and kept[-1]["type"] == "reasoning":
+        kept.pop()
+    return kept if any(item["type"] == "reasoning" or "phase" in item for item in kept) else []
 
 
 def _completion(reply: _Reply, owner: str) -> Completion:
@@ -153,11 +184,10 @@ def _completion(reply: _Reply, owner: str) -> Completion:
     said, thoughts, calls = (
         [item for item in reply.output or () if item.type == kind] for kind in ("message", "reasoning", "function_call")
     )
-    sealed = [{"summary": []} | msgspec.to_builtins(item) for item in thoughts if item.encrypted_content]
-    state = {name: value for name, value in (("reasoning", sealed), ("phase", said and said[-1].phase)) if value}
+    kept = _kept(reply.output or ())
     reason = reply.incomplete_details.reason if reply.incomplete_details else None
     return Completion(
-        text="".join(part.text or part.refusal or "" for item in said for part in item.content or ()),
+        text=_BETWEEN_MESSAGES.join(item.text for item in said if item.text),
         reasoning="\n".join(part.text or "" for item in thoughts for part in item.summary or item.content or ()),
         tool_requests=tuple(
             ToolRequest(call.call_id or f"call_{number}", call.name or "", arguments_text(call.arguments))
@@ -166,7 +196,7 @@ def _completion(reply: _Reply, owner: str) -> Completion:
         finish=_INCOMPLETE.get(reason, "broken") if reply.status == "incomplete" else "stop",
         usage=usage,
         model=reply.model,
-        opaque=Opaque(owner, state) if state else None,
+        opaque=Opaque(owner, kept) if kept else None,
     )
 
 

@@ -1,14 +1,16 @@
 """Providers that speak Chat Completions, each with its own departures from it."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
+from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.api_engine import ApiEngine, Azure, Yandex
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
-from swapgate.engines.codec import Codec
+from swapgate.engines.codec import Codec, Completion
 from swapgate.engines.history import NOTHING, Manners, opening_instructions
 from swapgate.engines.openai_chat import ChatCodec, ChatUsage
 from swapgate.engines.pool import EnginePool
@@ -16,6 +18,10 @@ from swapgate.engines.tool_loop import opener
 
 # Google's word for a call that Gemini did not make, and so never signed.
 _UNSIGNED = "skip_thought_signature_validator"
+# Each of these takes at least one token.
+_WORD = re.compile(r"\w{3,}")
+_WORDS_THAT_ALWAYS_FIT = 1000
+_WIDEN_CONTEXT = "Restart Ollama with a larger context: OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
 
 
 class _Preset(ChatCodec):
@@ -82,14 +88,15 @@ class _Azure(ChatCodec):
     spec: Azure
 
     def address(self) -> str:
-        base, version = self.spec.url, self.spec.api_version
+        given, version = urlsplit(self.spec.url), self.spec.api_version
+        path = given.path.removesuffix("/chat/completions")
         if not version:
-            missing = {"": "/openai/v1", "/openai": "/v1"}.get(urlsplit(base).path, "")
-            return self.at(f"{missing}/chat/completions")
-        if "/openai/deployments/" not in base:
-            resource = base.removesuffix("/v1").removesuffix("/openai")
-            base = f"{resource}/openai/deployments/{quote(self.spec.model, safe='')}"
-        return f"{base}/chat/completions?{urlencode({'api-version': version})}"
+            path += {"": "/openai/v1", "/openai": "/v1"}.get(path, "")
+        elif "/openai/deployments/" not in path:
+            resource = path.removesuffix("/v1").removesuffix("/openai")
+            path = f"{resource}/openai/deployments/{quote(self.spec.model, safe='')}"
+        query = urlencode({"api-version": version}) if version else given.query
+        return given._replace(path=f"{path}/chat/completions", query=query).geturl()
 
     def own_headers(self, key: str | None) -> dict[str, str]:
         return {"api-key": key} if key else {}
@@ -98,6 +105,16 @@ class _Azure(ChatCodec):
 class _Ollama(_Preset):
     def address(self) -> str:
         return self.at("/chat/completions" if urlsplit(self.spec.url).path else "/v1/chat/completions")
+
+    def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:
+        """Ollama cuts a request that is too long, and answers what is left. Only its count of tokens shows that."""
+        if reply.failure or reply.usage is None:
+            return reply
+        words = sum(len(_WORD.findall(text)) for text in (prompt, *(message.content for message in messages)))
+        if words <= max(reply.usage.all_input, _WORDS_THAT_ALWAYS_FIT):
+            return reply
+        message = f"Ollama read only {reply.usage.all_input:,} tokens of a request that has over {words:,} words"
+        return Completion(usage=reply.usage, failure=Failure("context", message, fix=_WIDEN_CONTEXT))
 
 
 _CODECS: dict[str, type[ChatCodec]] = {

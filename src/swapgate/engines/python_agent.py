@@ -45,9 +45,13 @@ async def open_engine(spec: Python, pool: EnginePool) -> Engine:
     return OwnAgent(spec, call, pool)
 
 
-def takes_prompt(spec: Python) -> bool:
+def given_to(spec: Python) -> set[str]:
     by_position, by_name = _wants(load_function(spec.call.reference, spec.call.attached), spec.label)
-    return "prompt" in (*by_position, *by_name.values())
+    return {*by_position, *by_name.values()}
+
+
+def takes_prompt(spec: Python) -> bool:
+    return "prompt" in given_to(spec)
 
 
 def _wants(function: Callable[..., Any], label: str) -> tuple[list[str], dict[str, str]]:

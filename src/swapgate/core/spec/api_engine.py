@@ -151,6 +151,7 @@ class DeepSeek(ApiEngine, frozen=True, kw_only=True, tag="deepseek"):
 
     module = "presets"
     default_base_url = "https://api.deepseek.com"
+    only_limit_name = "max_tokens"
 
 
 class OpenRouter(ApiEngine, frozen=True, kw_only=True, tag="openrouter"):

@@ -127,11 +127,15 @@ class Http(OwnEngine, frozen=True, kw_only=True, tag="http"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not any(text in ("$input", "$messages") for _, text in _texts(self.body)):
+        if not {"input", "messages"} & self.given:
             raise ValueError(
                 "`body` holds neither $input nor $messages, so the agent would never see the question. "
                 "Give one as a whole value, as in {question: $input}: nothing is substituted inside text."
             )
+
+    @property
+    def given(self) -> set[str]:
+        return {found[1] for _, text in _texts(self.body) if (found := PLACEHOLDER.fullmatch(text))}
 
     @property
     def sends_prompt(self) -> bool:
