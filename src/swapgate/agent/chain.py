@@ -30,7 +30,7 @@ class Chain:
     async def answer(self, request: Request, start: int = 0) -> tuple[Turn, int]:
         """The turn, and the place in the chain of the engine that ended it."""
         if not self._fall_back:
-            return await self._ask(start, request), start
+            return self._named(await self.engines[start].answer(request), start), start
         # Every engine gets this one toolbox, so none has wider rights than another.
         toolbox = WritesOnce(request.toolbox)
         stream = _Stream(request.on_text) if request.on_text else None
@@ -44,7 +44,7 @@ class Chain:
             known_down = self.breaker.is_down(account)
             # The next engine goes on from the tools' results.
             rest = replace(request, messages=(*request.messages, *turn.steps)) if turn else request
-            part = await self._ask(place, rest)
+            part = self._named(await self.engines[place].answer(rest), place)
             self.breaker.note(account, part, known_down)
             part = toolbox.hand_over(part) if part.failure else part
             turn, ended_at = joined(turn, part) if turn else part, place
@@ -63,8 +63,7 @@ class Chain:
                 down.append(place)
         yield from down
 
-    async def _ask(self, place: int, request: Request) -> Turn:
-        turn = await self.engines[place].answer(request)
+    def _named(self, turn: Turn, place: int) -> Turn:
         if place and turn.engine in self._labels[:place]:
             # One model behind two addresses.
             return msgspec.structs.replace(turn, engine=f"{turn.engine} (fallback {place})")

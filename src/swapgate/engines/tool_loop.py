@@ -105,6 +105,7 @@ class ToolLoop:
         headers = await self._codec.headers(time.monotonic() - started)
         if isinstance(headers, Failure):
             return Completion(usage=_NOTHING_BILLED, failure=headers)
+        # A server may stream whether or not it was asked to.
         decoder, visible = self._codec.stream_decoder(), VisibleStream()
 
         async def on_events(events: list[bytes]) -> None:
