@@ -20,7 +20,7 @@ def kill(site, process, phase, rng, calls):
     nth, deadline = site.provider.calls + rng.randint(1, calls), time.monotonic() + PATIENCE_S
     has_begun, within_s = {
         "starting": (lambda: True, 0.7),
-        "creating the store": (site.store.exists, 0.08),
+        "creating the store": (site.store_is_begun, 0.08),
         "working": (lambda: site.provider.calls >= nth, 0.01),
     }[phase]
     while not has_begun() and process.poll() is None:
@@ -38,7 +38,7 @@ def moments(site, tally, kills, seed):
             return
         assert number < 2 * kills + 10, "the commands keep ending before they are killed"
         if number % len(PHASES) == 0:
-            site.store = site.folder / f"store-{number}"
+            site.store = site.new_store(f"store-{number}")
         yield number, PHASES[number % len(PHASES)], random.Random(f"{seed} {number}")
 
 
@@ -49,9 +49,9 @@ def kill_compare(site, kills, seed=0):
         trials = ("auto", "2")[number % 2]
         compare = ("compare", *files, "--trials", trials, "--concurrency", IN_FLIGHT)
         if trials not in unbroken:
-            store = site.folder / f"unbroken-{trials}"
+            store = site.new_store(f"unbroken-{trials}")
             unbroken[trials] = _outcome(swapgate.compare(*files, trials=trials, store=store), store)
-        site.store, paid_before = site.folder / f"compared-{number}", site.provider.calls
+        site.store, paid_before = site.new_store(f"compared-{number}"), site.provider.calls
         size, kept, killed = len(unbroken[trials][0]), {}, 0
         for moment in (phase, "working") if number % 5 == 1 else (phase,):
             going_on = ("resume", "latest") if swapgate.runs(store=site.store) else compare

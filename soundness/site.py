@@ -27,10 +27,18 @@ def note(text):
 
 
 class Site:
-    def __init__(self, folder, provider):
-        self.folder, self.provider, self.store = folder, provider, folder / "store"
+    def __init__(self, folder, provider, databases=None):
+        """With `databases`, its stores are on PostgreSQL."""
+        self.folder, self.provider, self._databases = folder, provider, databases
+        self.store = self.new_store("store")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "tools.py").write_text(_TOOLS)
+
+    def new_store(self, name):
+        return self._databases.new() if self._databases else self.folder / name
+
+    def store_is_begun(self):
+        return self._databases.in_use(self.store) if self._databases else self.store.exists()
 
     def write(self, name, content):
         (self.folder / name).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
@@ -72,6 +80,9 @@ class Site:
         return path.read_text(encoding="utf-8").splitlines() if path.exists() else []
 
     def verify_store(self):
+        """A killed command may have been writing SQLite's file. PostgreSQL writes its own."""
+        if self._databases:
+            return
         with closing(sqlite3.connect(self.store / "store.sqlite")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 

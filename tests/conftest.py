@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import threading
-import uuid
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from soundness.databases import databases_on
 from swapgate.core.files.documents import Document
 from swapgate.core.files.reader import Reader
 from swapgate.emulator.script import Script
@@ -110,14 +110,9 @@ def either_store(request, project, monkeypatch):
         return
     if not (server := os.environ.get("TEST_POSTGRES_URL")):
         pytest.skip("TEST_POSTGRES_URL is not set")
-    import psycopg
-
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        monkeypatch.setenv("SWAPGATE_STORE", url := f"{server.rpartition('/')[0]}/{name}")
+    with databases_on(server) as databases:
+        monkeypatch.setenv("SWAPGATE_STORE", url := databases.new())
         yield url
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def read_script(*rules, **keys):

@@ -1,5 +1,6 @@
 """The trials of `make soundness`, at small counts."""
 
+import os
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ if sys.platform != "linux":
 
 from soundness import full_disk
 from soundness.crowd import share_one_store
+from soundness.databases import databases_on
 from soundness.kills import kill_chat, kill_compare, kill_serve
 from soundness.provider import Provider
 from soundness.site import Site
@@ -23,6 +25,12 @@ def site(tmp_path):
 @pytest.mark.parametrize("trial", [kill_compare, kill_chat, kill_serve])
 def test_a_killed_command_loses_and_doubles_nothing(site, trial):
     assert trial(site, kills=2)["working"]
+
+
+@pytest.mark.skipif("TEST_POSTGRES_URL" not in os.environ, reason="TEST_POSTGRES_URL is not set")
+def test_a_killed_gateway_loses_nothing_on_postgresql(site):
+    with databases_on(os.environ["TEST_POSTGRES_URL"]) as databases:
+        assert kill_serve(Site(site.folder, site.provider, databases), kills=2)["working"]
 
 
 @pytest.mark.parametrize("trial", full_disk.TRIALS)
