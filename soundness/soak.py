@@ -94,7 +94,9 @@ def _turn(port, name, n, words):
 
 def _sample(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    memory_mb, files = int(status["VmRSS"].split()[0]) / 1024, len(list(Path(f"/proc/{pid}/fd").iterdir()))
+    # The pages of mapped files are left out: the system drops them at will, which would hide a rise.
+    memory_mb = sum(int(status[part].split()[0]) for part in ("RssAnon", "VmSwap")) / 1024
+    files = len(list(Path(f"/proc/{pid}/fd").iterdir()))
     return {"memory_mb": memory_mb, "threads": int(status["Threads"]), "open files": files}
 
 

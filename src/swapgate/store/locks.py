@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import text
-
 from swapgate.core.digest import digest
+from swapgate.store import advisory
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.location import PRIVATE_NAME
 
@@ -14,15 +13,8 @@ from swapgate.store.location import PRIVATE_NAME
 def try_lock(store: Store, name: str) -> Iterator[bool]:
     """Hold the lock for the block if it is free, and say whether it was."""
     if store.folder is None:
-        key = {"key": int(digest(name)[:15], 16)}
-        with store.read() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            held = bool(connection.scalar(text("SELECT pg_try_advisory_lock(:key)"), key))
-            try:
-                yield held
-            finally:
-                if held:
-                    connection.execute(text("SELECT pg_advisory_unlock(:key)"), key)
+        with store.read() as connection, advisory.holding(connection, name, wait=False) as held:
+            yield held
         return
     from filelock import FileLock, Timeout
 

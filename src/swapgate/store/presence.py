@@ -5,8 +5,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from sqlalchemy import text
-
+from swapgate.store import advisory
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.location import PRIVATE_NAME
 
@@ -18,7 +17,7 @@ class Presence:
     """One lock for the whole process, however many conversations it holds. Use it from one thread at a time."""
 
     def __init__(self, store: Store) -> None:
-        self.id = os.urandom(8).hex()[:15]
+        self.id = os.urandom(8).hex()
         self._store = store
         self._held: ExitStack | None = None
 
@@ -32,10 +31,7 @@ class Presence:
             if store.folder:
                 self._hold_file(held, _folder(store.folder))
             else:
-                connection = held.enter_context(store.read()).execution_options(isolation_level="AUTOCOMMIT")
-                # Closing the connection for good is what frees the lock.
-                held.callback(connection.invalidate)
-                connection.execute(text("SELECT pg_advisory_lock(:key)"), {"key": int(self.id, 16)})
+                held.enter_context(advisory.holding(held.enter_context(store.read()), self.id, wait=True))
             self._held = held.pop_all()
         return True
 
@@ -63,8 +59,7 @@ def is_alive(store: Store, presence_id: str) -> bool:
     """A dead process's file is removed on the way. No id is used twice, so that is safe."""
     if store.folder is None:
         with store.read() as connection:
-            key = {"key": int(presence_id, 16)}
-            return not connection.scalar(text("SELECT pg_try_advisory_xact_lock_shared(:key)"), key)
+            return advisory.is_held(connection, presence_id)
     from filelock import FileLock, Timeout
 
     path = _folder(store.folder) / presence_id

@@ -15,8 +15,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import BigInteger, Column, Double, Integer, String, Table, bindparam, select, text
+from sqlalchemy import BigInteger, Column, Double, Integer, String, Table, bindparam, select
 
+from swapgate.store.advisory import lock_transaction
 from swapgate.store.database import Store
 from swapgate.store.presence import Presence, is_alive
 from swapgate.store.schema import metadata
@@ -37,7 +38,6 @@ tickets = Table(
 
 _POLL_S = 0.02
 _RETRY_S = 0.5
-_QUEUE_LOCK = 0x5741_5051
 _LEAVE = tickets.delete().where(tickets.c.id.in_(bindparam("ids", expanding=True)))
 _IN_LINE = (
     select(tickets.c.conversation, tickets.c.id, tickets.c.presence)
@@ -148,9 +148,8 @@ class ConversationQueue:
             joining = list(waiting)
         with store.write() if joining or leaving else store.read() as connection:
             if joining:
-                if store.folder is None:
-                    # Else a later number could be committed, and go, before an earlier one is seen.
-                    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _QUEUE_LOCK})
+                # Else a later number could be committed, and go, before an earlier one is seen.
+                lock_transaction(connection, "queue")
                 shared = self._process | {"at": time.time()}
                 rows = [{"id": ticket.id, "conversation": ticket.conversation} | shared for ticket in joining]
                 connection.execute(store.insert_if_new(tickets), rows)

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 import msgspec
-from sqlalchemy import Column, Connection, Integer, LargeBinary, String, Table, select, text
+from sqlalchemy import Column, Connection, Integer, LargeBinary, String, Table, select
 
 from swapgate.core.release import Release, Stage, Standing, Step, Tally
 from swapgate.core.secrets import scrub
+from swapgate.store.advisory import lock_transaction
 from swapgate.store.database import Store
 from swapgate.store.schema import metadata
 
@@ -29,9 +30,6 @@ steps = Table(
     Column("record", LargeBinary, nullable=False),
 )
 
-_RELEASE_LOCK = 0x5741_5052
-# The server ends a holder that goes silent, or one machine cut off by the network would block every stop.
-_LOCK = text("SELECT set_config('idle_in_transaction_session_timeout', '5s', true), pg_advisory_xact_lock(:key)")
 _LATEST = select(releases).order_by(releases.c.number.desc()).limit(1)
 _decode_release = lru_cache(maxsize=4)(msgspec.json.Decoder(Release).decode)
 _decode_tallies = msgspec.json.Decoder(dict[Stage, Tally]).decode
@@ -41,8 +39,7 @@ _decode_tallies = msgspec.json.Decoder(dict[Stage, Tally]).decode
 def changing(store: Store) -> Iterator[Connection]:
     """A transaction beside which no other process changes a release."""
     with store.write() as connection:
-        if store.folder is None:
-            connection.execute(_LOCK, {"key": _RELEASE_LOCK})
+        lock_transaction(connection, "release")
         yield connection
 
 
