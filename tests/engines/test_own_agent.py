@@ -98,7 +98,8 @@ async def test_what_is_not_stated_is_unknown(service):
         (reply(cost=-1), "read.cost"),
         (reply(cost="free"), "read.cost"),
         (reply(error="the model is down"), "the model is down"),
-        ("<html>yes</html>", "not JSON"),
+        ("yes", "not JSON"),
+        ("<html>yes</html>", "a web page"),
     ],
 )
 async def test_a_reply_that_cannot_be_read_is_a_failure(service, body, words):
@@ -106,9 +107,19 @@ async def test_a_reply_that_cannot_be_read_is_a_failure(service, body, words):
     assert turn.answer == "" and words in turn.failure.message
 
 
-@pytest.mark.parametrize(("body", "text"), [("<think>hm</think>Да", "Да"), ("42", "42"), ('"yes"', "yes")])
+@pytest.mark.parametrize(
+    ("body", "text"), [("<think>hm</think>Да", "Да"), ("42", "42"), ('"yes"', "yes"), ('{"error": null}',) * 2]
+)
 async def test_plain_text(service, body, text):
     assert (await answer(service(body, read={"answer": "@"})[0])).answer == text
+
+
+@pytest.mark.parametrize(
+    ("body", "words"), [('data: {"token": "yes"}\n\n', "stream of events"), ({"error": "yes, it is down"}, "down")]
+)
+async def test_a_stream_or_an_error_is_not_plain_text(service, body, words):
+    turn = await answer(service(body, read={"answer": "@"})[0])
+    assert turn.answer == "" and words in turn.failure.message
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A tool that is an HTTP endpoint."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from decimal import Decimal
 
@@ -10,6 +11,7 @@ from swapgate.core.errors import BadInput
 from swapgate.core.secrets import expand, hide
 from swapgate.core.spec.tool import Tool
 from swapgate.engines.http_client import Endpoint
+from swapgate.engines.plain_text import plain_text
 from swapgate.engines.pool import EnginePool
 
 _LONGEST_ERROR = 2000
@@ -35,10 +37,12 @@ class HttpTool:
         key = supplied.get(IDEMPOTENCY_KEY)
         headers = self._headers | {"Idempotency-Key": str(key)} if key else self._headers
         reply = await self._endpoint.send(_encoder.encode(body), headers)
-        text, failure = _readable(reply.body), reply.failure
+        readable, failure = _readable(reply.body), reply.failure
         if failure is None:
-            return Outcome(text)
+            text = plain_text(reply.body) if readable is None else readable
+            return Outcome(text) if isinstance(text, str) else no_result(tool, text.message)
         if failure.status:
+            text = readable or reply.body.decode(errors="replace")
             # A server's own error, or a proxy's, can come after the work was done.
             problem = f"HTTP {failure.status}: {hide(text)[:_LONGEST_ERROR]}"
             return no_result(tool, problem) if failure.status >= 500 else Outcome(f"Error: {problem}", ok=False)
@@ -47,8 +51,8 @@ class HttpTool:
         return no_result(tool, failure.message)
 
 
-def _readable(body: bytes) -> str:
-    """JSON without its escapes, which cost tokens and would hide a key or the marker."""
+def _readable(body: bytes) -> str | None:
+    """JSON without its escapes, which cost tokens and would hide a key or the marker. None for any other body."""
     with suppress(ValueError, RecursionError):
-        body = _encoder.encode(_decoder.decode(body))
-    return body.decode(errors="replace")
+        return _encoder.encode(_decoder.decode(body.removeprefix(BOM_UTF8))).decode()
+    return None

@@ -1,6 +1,8 @@
 """`kind: http`: an agent that the user already runs as a service."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,6 +13,7 @@ from swapgate.core.spec.own_engine import PLACEHOLDER, Http
 from swapgate.engines.contract import Engine
 from swapgate.engines.http_client import Endpoint
 from swapgate.engines.own_agent import OwnAgent, Returned
+from swapgate.engines.plain_text import plain_text
 from swapgate.engines.pool import EnginePool
 
 _Filler = Callable[[dict[str, Any]], Any]
@@ -28,7 +31,7 @@ class Service:
         self._headers |= {name.title(): expand(value) for name, value in spec.headers.items()}
         self._endpoint = Endpoint(pool.session, spec.url, spec.timeout_s, spec.ca_bundle)
         self._fill = _filler(spec.body)
-        self._takes_plain_text = spec.read.answer == "@"
+        self._read = spec.read
         self._has_answered = False
 
     async def call(self, given: dict[str, Any]) -> Returned:
@@ -37,14 +40,14 @@ class Service:
             turned_away = failure.kind == "unreachable" or 300 <= (failure.status or 0) < 500
             return Returned(failure=self._explained(failure), began=not turned_away)
         self._has_answered = True
-        try:
-            data = msgspec.json.decode(reply.body.removeprefix(b"\xef\xbb\xbf"))
-            if isinstance(data, str) or not self._takes_plain_text:
+        with suppress(ValueError, RecursionError):
+            data = msgspec.json.decode(reply.body.removeprefix(BOM_UTF8))
+            is_error = isinstance(data, dict) and self._read.error == "error" and data.get("error")
+            if self._read.answer != "@" or isinstance(data, str) or is_error:
                 return Returned(data)
-        except (ValueError, RecursionError):
-            pass
-        text = reply.body.decode(errors="replace")
-        if self._takes_plain_text:
+        if isinstance(text := plain_text(reply.body), Failure):
+            return Returned(failure=text)
+        if self._read.answer == "@":
             return Returned(text)
         fix = 'Check the engine\'s `url`. If the service answers in plain text, set `read: {answer: "@"}`.'
         return Returned(failure=Failure("protocol", f"the reply is not JSON: {hide(text)[:200]!r}", fix=fix))
