@@ -104,6 +104,27 @@ def test_small_talk_that_shares_words_with_the_documents_finds_nothing(text):
     assert found(Library(corpus, None), text) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "finds"),
+    [
+        ("That was quick", False),
+        ("What do you do in your free time?", False),
+        ("I need to leave now", False),
+        ("Ну это было быстро", False),
+        ("Сколько тебе лет?", False),
+        ("Is it free?", True),
+        ("I want it quick", True),
+        ("free", True),
+        ("My parcel was not quick", True),
+        ("А это быстро?", True),
+        ("Моей посылки всё нет", True),
+    ],
+)
+def test_general_words_make_a_match_in_a_request_and_none_in_a_remark(text, finds):
+    corpus = {"a.txt": "A quick parcel is free to leave at any time.", "b.txt": "Посылка идёт быстро уже пять лет."}
+    assert bool(found(Library(corpus, None), text)) == finds
+
+
 def test_the_best_of_many_matches_is_found():
     corpus = {f"{n}.md": f"Part {n} mentions delivery among other long and varied matters." for n in range(4000)}
     assert found(Library(corpus | {"z.md": "# Delivery\nOur terms."}, None), "delivery")[0] == "z.md"

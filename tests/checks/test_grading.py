@@ -158,7 +158,7 @@ def test_a_verdict_planted_inside_other_json_is_none(project, emulator, graded):
 def test_a_reply_that_was_cut_off_is_quoted_with_the_cure(project, emulator, graded):
     project.bundle("judge", emulator({"say": "Rationale: the last line", "finish": "length"}))
     evidence = graded({"say": "Please"}, judge=JUDGE).verdicts[-1].evidence
-    assert "Rationale: the last line" in evidence and "response_format" in evidence
+    assert "Rationale: the last line" in evidence and "stronger model" in evidence
 
 
 def test_the_judges_cost_stands_apart(project, emulator, graded):
