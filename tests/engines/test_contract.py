@@ -186,6 +186,11 @@ async def test_usage_and_cost(start, harness, stream):
     assert turn.cost == pytest.approx((plain * 300 + cached * 75 + 10 * 500) / 1e6)
 
 
+async def test_an_answer_that_a_proxy_did_not_count_has_an_unknown_cost(start):
+    turn, _ = await ask(await start({"say": "yes", "usage": {"input": 0, "output": 0}}, needs=["usage"]))
+    assert (turn.answer, turn.cost) == ("yes", None)
+
+
 async def test_a_key_that_the_server_echoes_is_not_in_the_record(start, harness):
     turn, _ = await ask(await start({"say": "yes"}, key="another-key"))
     assert turn.failure.kind == harness.faults["auth"]

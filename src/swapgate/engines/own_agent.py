@@ -9,7 +9,7 @@ import jmespath
 import msgspec
 
 from swapgate.core.failure import Failure
-from swapgate.core.money import Usage, cost_of
+from swapgate.core.money import Usage, cost_of, counted
 from swapgate.core.reasoning import split_reasoning
 from swapgate.core.secrets import hide, scrub
 from swapgate.core.spec.own_engine import OwnEngine
@@ -138,7 +138,7 @@ class OwnAgent:
         if self._spec.read.input_tokens is None:
             return None
         sent, made = self._amount("input_tokens", data), self._amount("output_tokens", data)
-        return None if sent is None or made is None else Usage(input=int(sent), output=int(made))
+        return None if sent is None or made is None else counted(int(sent), 0, 0, int(made), None)
 
     def _tools(self, data: Any, required: bool) -> tuple[ToolUse, ...]:
         path = self._spec.read.tool_calls

@@ -89,6 +89,9 @@ class Output(ABC):
         elif not self.failure and is_notice(self.text) and not (self.usage and self.usage.output):
             # Words that took no tokens are not the model's.
             self.failure = name_failure(self.text)
+        if not (self.failure or (self.usage and self.usage.all_input)):
+            # A proxy that cannot count sends zeros, and the program passes them on.
+            self.usage = self.cost_usd = None
         if not self.failure and self.finish != "rounds":
             await self._end_reply()
 
