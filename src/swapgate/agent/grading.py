@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 
 from swapgate.checks.apply import apply_checks
-from swapgate.checks.judging import no_verdict, question_for, verdict_of
+from swapgate.checks.judging import no_verdict, question_for, shown_to_judge, verdict_of
 from swapgate.checks.observed import Observed
 from swapgate.core.calling import call_function, parameter_names
 from swapgate.core.errors import BadInput
@@ -90,7 +90,7 @@ class _Judge:
         self._faults_in_a_row = 0 if self._works else self._faults_in_a_row + 1
         self.fault = reply.failure if self._faults_in_a_row >= JUDGE_FAULTS_IN_A_ROW else None
         self._rests_until = time.monotonic() + JUDGE_REST_S
-        verdict = verdict_of(self.agent.bundle.name, reply, observed.last.answer)
+        verdict = verdict_of(self.agent.bundle.name, reply, shown_to_judge(rubric, observed))
         return msgspec.structs.replace(verdict, calls=reply.calls, currency=self.agent.bundle.currency)
 
 

@@ -92,7 +92,7 @@ class Codec(ABC):
         return False
 
     def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:
-        """Tie a reply's opaque state to its request, for a provider that takes it back only after the same one."""
+        """Judge a reply beside its request: tie opaque state to it, or fail a reply that did not read all of it."""
         return reply
 
     def at(self, path: str) -> str:

@@ -97,9 +97,7 @@ class ToolLoop:
                     self._label, round(latency_ms, 2), reply.usage, cost, reply.model, reply.fingerprint, reply.failure
                 )
             )
-        if reply.opaque:
-            reply = self._codec.bind(reply, request.prompt, messages, request.toolbox.tools)
-        return reply, waited_ms
+        return self._codec.bind(reply, request.prompt, messages, request.toolbox.tools), waited_ms
 
     async def _attempt(self, body: bytes, relay: Relay | None, started: float, renewed: bool = False) -> Completion:
         headers = await self._codec.headers(time.monotonic() - started)
