@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-PARTS = ("peers", "gateway", "stages", "features", "pages")
+PARTS = ("peers", "results", "gateway", "stages", "features", "pages")
 
 print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 for part in sys.argv[1:] or PARTS:

@@ -21,10 +21,9 @@ def bin_of(tool: str) -> Path:
     """The folder of a tool's programs. Peers are kept between runs; swapgate is built anew from this checkout."""
     home = FOLDER / tool
     if tool == "promptfoo":
-        if not (home / "node_modules" / ".bin" / tool).exists():
-            home.mkdir(parents=True, exist_ok=True)
-            (home / "package.json").write_text("{}")
-            subprocess.run(["npm", "install", "--engine-strict", PROMPTFOO], cwd=home, check=True, stdout=sys.stderr)
+        home.mkdir(parents=True, exist_ok=True)
+        install = ["npm", "install", "--prefix", home, "--engine-strict", "--no-audit", "--no-fund", PROMPTFOO]
+        subprocess.run(install, check=True, stdout=sys.stderr)
         return home / "node_modules" / ".bin"
     if not (home / "bin" / "pip").exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)

@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,12 +40,12 @@ def clean_environment(home: Path) -> dict[str, str]:
     }
 
 
-def timed(command: list, folder: Path, excused: bytes | None = None) -> Timing:
-    """A program must succeed, or fail with the `excused` error."""
-    with tempfile.TemporaryDirectory() as home:
-        arguments = [sys.executable, "-S", PROGRAMS / "stopwatch.py", *map(str, command)]
-        done = subprocess.run(arguments, cwd=folder, env=clean_environment(Path(home)), input=b"", capture_output=True)
-    if not done.stdout.startswith(b"0 ") and not (excused and excused in done.stderr):
+def timed(command: list, folder: Path) -> Timing:
+    """A program must succeed. Its home is inside the folder, so the next one there finds what it saved."""
+    (home := folder / "home").mkdir(exist_ok=True)
+    arguments = [sys.executable, "-S", PROGRAMS / "stopwatch.py", *map(str, command)]
+    done = subprocess.run(arguments, cwd=folder, env=clean_environment(home), input=b"", capture_output=True)
+    if not done.stdout.startswith(b"0 "):
         raise SystemExit(f"{command} failed:\n{done.stderr.decode()[-3000:]}")
     _, wall_s, cpu_s, kilobytes = map(float, done.stdout.split())
     return Timing(wall_s, cpu_s, kilobytes / 1024)
