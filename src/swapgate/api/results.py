@@ -18,6 +18,7 @@ from swapgate.report.export import as_row, csv_lines, json_lines, measurements_l
 from swapgate.store.database import Store
 from swapgate.store.location import exists
 from swapgate.store.runs import find_run, list_runs
+from swapgate.store.summaries import summaries_of
 from swapgate.store.trials import tally, trials_of
 from swapgate.store.watches import drifts_of
 
@@ -37,7 +38,13 @@ def runs(*, limit: int | None = 20, store: PathLike | None = None) -> list[Liste
     if not exists(store):
         return []
     with Store(store) as opened:
-        return [Listed(run, *map(dict, tally(opened, run.id))) for run in list_runs(opened, limit)]
+        return [_listed(opened, run) for run in list_runs(opened, limit)]
+
+
+def _listed(store: Store, run: Run) -> Listed:
+    if run.finished and (kept := summaries_of(store, [run.id]).get(run.id)):
+        return Listed(run, {name: h.trials for name, h in kept.items()}, {n: h.successes for n, h in kept.items()})
+    return Listed(run, *map(dict, tally(store, run.id)))
 
 
 def results(run: str = "latest", *, store: PathLike | None = None) -> Results:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -39,6 +40,11 @@ class Results:
     specs: dict[str, Bundle] = field(default_factory=dict)
 
     @property
+    def trials(self) -> int:
+        """How many were played, by all the bundles."""
+        return sum(figures.trials for figures in self.bundles.values())
+
+    @property
     def exit_code(self) -> int:
         """0 eligible or all passed, 1 rejected or a trial failed, 3 inconclusive, 4 unfinished."""
         if self.run and not self.run.finished:
@@ -61,11 +67,11 @@ class Results:
             return []
         return sorted(priced, key=lambda name: (priced[name].cost_per_success, name))
 
-    @property
+    @cached_property
     def record(self) -> ExperimentRecord | None:
         return record_of(self.run, self.suite, self.specs) if self.run and self.suite else None
 
-    @property
+    @cached_property
     def judge_currencies(self) -> set[str | None]:
         if self.suite is None:
             return set()

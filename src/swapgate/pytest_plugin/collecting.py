@@ -13,7 +13,7 @@ from swapgate.bench.plans import with_distinct_names
 from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.errors import SwapgateError
 from swapgate.core.files.documents import JSON_LINES_SUFFIXES
-from swapgate.core.files.tables import is_table
+from swapgate.core.files.records import is_table
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.pytest_plugin.playing import Played, Wanted, once_among_workers, play
 from swapgate.report.plain import clipped, harmless

@@ -1,6 +1,5 @@
 """The tables of a run as rows of text, the same in every format."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from swapgate.bench.results import Results
@@ -28,29 +27,25 @@ def bundle_rows(results: Results) -> list[list[str]]:
 def group_rows(results: Results) -> list[list[str]]:
     """Each group's successes for each bundle, and then those of the held-out cases."""
     table, cases = results.table, results.suite.cases if results.suite else ()
-    groups_of: defaultdict[str, list[str]] = defaultdict(list)
-    if any(case.group for case in cases):
-        groups_of.update({case.id: [case.group or "(no group)"] for case in cases})
-    for case_id in table.holdout:
-        groups_of[case_id].append(_HELD_OUT)
-    names = sorted(dict.fromkeys(name for names in groups_of.values() for name in names), key=_HELD_OUT.__eq__)
-    members: dict[str, dict[str, list[Measurement]]] = {name: {b: [] for b in table.bundles} for name in names}
-    for bundle, rows in table.bundles.items() if names else ():
-        for row in rows:
-            for name in groups_of[row.case_id]:
-                members[name][bundle].append(row)
+    group_of = {case.id: case.group or "(no group)" for case in cases} if any(case.group for case in cases) else {}
+    columns = []
+    for rows in table.bundles.values():
+        members: dict[str, list[Measurement]] = {name: [] for name in dict.fromkeys(group_of.values())}
+        for row in rows if group_of else ():
+            members[group_of[row.case_id]].append(row)
+        columns.append(members | {_HELD_OUT: [row for row in rows if row.case_id in table.holdout]})
     return [
-        [name, *(_successes(rows, weighted=table.rounds is not None) for rows in by_bundle.values())]
-        for name, by_bundle in members.items()
-        if any(by_bundle.values())
+        [name, *(_successes(column[name], weighted=table.rounds is not None) for column in columns)]
+        for name in dict.fromkeys([*group_of.values(), _HELD_OUT])
+        if any(column[name] for column in columns)
     ]
 
 
 def _successes(rows: Sequence[Measurement], weighted: bool) -> str:
-    if not (weight := sum(row.weight for row in rows)):
+    if not (weight := sum([row.weight for row in rows])):
         return "–"
-    won = sum(row.weight for row in rows if row.success)
-    return percent(won / weight) if weighted else f"{won:.0f} of {weight:.0f}"
+    won = sum([row.weight for row in rows if row.success])
+    return percent(won / weight) if weighted else f"{won:,.0f} of {weight:,.0f}"
 
 
 def _listed(values: list[str]) -> str | None:

@@ -106,7 +106,7 @@ def content_policy(script: str) -> str:
     )
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=3)
 def _tables(grid: Grid) -> dict[str, list[list[str]]]:
     return {"bundles": figures.bundle_rows(grid.results), "groups": figures.group_rows(grid.results)}
 

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,7 @@ from aiohttp import web
 from swapgate.core.errors import BadInput, SwapgateError
 from swapgate.core.listening import listening
 from swapgate.core.secrets import hide
-from swapgate.report.html import overview, templates
+from swapgate.report.html import templates
 from swapgate.report.plain import harmless
 from swapgate.review import history_page, live_pages, run_pages
 from swapgate.review.guarding import protective_headers, refusal
@@ -84,23 +84,14 @@ def _asked(request: web.Request, body: bytes) -> Asked:
     return Asked(request.path, run, {name: request.query.getall(name) for name in request.query}, form)
 
 
-def _get_ready(shelf: Shelf) -> None:
-    for name in templates().list_templates():
-        templates().get_template(name)
-    for slow in reversed(shelf.slow_to_open()):
-        # Its own page will say what is wrong with it.
-        with suppress(BadInput):
-            run = shelf.open(slow.id)
-            overview(run.grid, run)
-            run.prepare()
-
-
 @asynccontextmanager
 async def viewing(store: Store, port: int, suites: Sequence[Path]) -> AsyncIterator[str]:
     """Serve the pages on loopback for the length of the block, and give their address."""
     with closing(Shelf(store, suites)) as shelf:
         site, app = _Site(shelf), web.Application()
         app.add_routes([web.route(method, path, site.handling(handler)) for method, path, handler in _ROUTES])
-        await asyncio.to_thread(_get_ready, shelf)
+        # Compiling them takes longer than a page may.
+        for name in templates().list_templates():
+            templates().get_template(name)
         async with listening(web.AppRunner(app, access_log=None, shutdown_timeout=2), "127.0.0.1", port) as origin:
             yield f"{origin}/"

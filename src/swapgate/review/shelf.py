@@ -3,25 +3,23 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cached_property
-from itertools import groupby, islice
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from swapgate.bench.results import load_results
 from swapgate.bench.reviews.queue import Waiting, reading_queue
 from swapgate.bench.reviews.verdicts import Reading
-from swapgate.bench.summaries import keep_summary
+from swapgate.bench.summaries import keep_summary, kept_results
 from swapgate.core.run import Run
+from swapgate.store.answers import answers_of
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run, list_runs
 from swapgate.store.summaries import Summary, summaries_of
-from swapgate.store.trials import answers_of, count_trials
+from swapgate.store.trials import count_trials
 
-# Of large runs, and as many of small ones. A small run opens well within a page's time.
 _RUNS_KEPT = 3
-_LARGE_TRIALS = 10_000
-_RUNS_LOOKED_BACK = 30
-_MOST_CHARS_KEPT = 100_000_000
+# Up to this many characters, a run's answers stay in memory from one search to the next.
+_MOST_CHARS_KEPT = 40_000_000
 _WAIT_FOR_SUMMARIES_S = 0.2
 
 
@@ -30,38 +28,28 @@ def _folded(text: str) -> str:
 
 
 class OpenRun(Reading):
-    _texts: list[tuple[str, str]] | None = None
-
     @cached_property
     def queue(self) -> list[Waiting]:
         return reading_queue(self)
 
-    @property
-    def large(self) -> bool:
-        return sum(figures.trials for figures in self.results.bundles.values()) > _LARGE_TRIALS
-
-    def prepare(self) -> None:
-        """Do now what the first search and the first look at the queue would wait for, unless the run is huge."""
-        keep_summary(self.store, self.results)
-        if sum(row.answer_chars or 0 for rows in self.grid.rows.values() for row in rows) <= _MOST_CHARS_KEPT:
-            self.matching("")
-        _ = self.queue
-
     def matching(self, words: str) -> set[str]:
         """The cases that hold these words in their id, their question, their note or an answer."""
-        wanted = _folded(words)
-        return {case_id for case_id, text in self._texts or self._read_texts() if wanted in text}
+        size = sum(figures.answers * (figures.mean_answer_chars or 0) for figures in self.results.bundles.values())
+        wanted, texts = _folded(words), _kept_texts(self) if size <= _MOST_CHARS_KEPT else _texts(self)
+        return {case_id for case_id, text in texts if wanted in text}
 
-    def _read_texts(self) -> Iterator[tuple[str, str]]:
-        kept, size = [], 0
-        for case_id, answers in groupby(answers_of(self.store, self.run.id), key=lambda pair: pair[0]):
-            case = self.grid.cases[case_id]
-            parts = [case_id, case.group or "", case.note or "", *case.questions, *(m.content for m in case.history)]
-            text = _folded("\n".join([*parts, *{answer for _, answer in answers}]))
-            if (size := size + len(text)) <= _MOST_CHARS_KEPT:
-                kept.append((case_id, text))
-            yield case_id, text
-        self._texts = kept if size <= _MOST_CHARS_KEPT else None
+
+def _texts(run: Reading) -> Iterator[tuple[str, str]]:
+    for case in run.suite.cases:
+        parts = [case.id, case.group or "", case.note or "", *case.questions, *(m.content for m in case.history)]
+        yield case.id, _folded("\n".join(parts))
+    for case_id, answer in answers_of(run.store, run.run.id):
+        yield case_id, _folded(answer)
+
+
+@lru_cache(maxsize=1)
+def _kept_texts(run: Reading) -> set[tuple[str, str]]:
+    return set(_texts(run))
 
 
 class Shelf:
@@ -84,17 +72,11 @@ class Shelf:
             kept = self._open.pop(run.id, None)
             # A watch is over only once its finding is stored.
             if not kept or (kept[0], kept[1].run) != (size, run) or (run.kind == "watch" and not kept[1].drift):
-                kept = size, OpenRun(self.store, load_results(self.store, run))
+                kept = size, OpenRun(self.store, kept_results(self.store, run))
             self._open[run.id] = kept
-            alike = [run_id for run_id, (_, other) in self._open.items() if other.large == kept[1].large]
-            for run_id in alike[:-_RUNS_KEPT]:
+            for run_id in list(self._open)[:-_RUNS_KEPT]:
                 del self._open[run_id]
             return kept[1]
-
-    def slow_to_open(self) -> list[Run]:
-        """The newest large runs, as many as stay in memory."""
-        recent = list_runs(self.store, _RUNS_LOOKED_BACK)
-        return list(islice((run for run in recent if count_trials(self.store, run.id) > _LARGE_TRIALS), _RUNS_KEPT))
 
     def _size(self, run: Run) -> int:
         return 0 if run.finished else count_trials(self.store, run.id)

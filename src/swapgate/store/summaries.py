@@ -14,6 +14,7 @@ class Headline(msgspec.Struct, frozen=True):
     """One bundle in one run. Only a candidate has a `verdict`."""
 
     trials: int
+    successes: int
     pass_rate: float | None
     cost_per_success: float | None
     p95_latency_ms: float | None

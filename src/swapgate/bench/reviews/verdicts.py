@@ -1,7 +1,6 @@
 """A person's verdicts on a run's answers, and saving those answers as examples."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -16,11 +15,12 @@ from swapgate.bench.suites import load_suite, select_cases
 from swapgate.core.errors import BadInput, suggest
 from swapgate.core.files.trees import DISK
 from swapgate.core.spec.checks import TEXT_CHECKS
-from swapgate.core.trial import Measurement
+from swapgate.core.trial import Measurement, TrialKey
+from swapgate.store.answers import digests_of
 from swapgate.store.database import Store
 from swapgate.store.reviews import Label, Review, all_reviews, delete_review, save_review
 from swapgate.store.runs import now
-from swapgate.store.trials import digests_of, get_trial
+from swapgate.store.trials import get_trial
 from swapgate.store.watches import drifts_of
 
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -68,12 +68,21 @@ class Reading:
         self.drift = drifts_of(store, [self.run.id]).get(self.run.id)
         self.grid = Grid(results, (*self.drift.moved, *self.drift.confirmed) if self.drift else ())
         self._input_hashes: dict[str, str] = {}
+        self._digests: dict[TrialKey, str] = {}
+        self._looked_up: set[str] = set()
+        self.near_misses: set[TrialKey] = set()
 
-    @cached_property
-    def _digests(self) -> dict[tuple[str, str, int], str]:
-        return digests_of(self.store, self.run.id)
+    def look_up(self, cases: set[str]) -> None:
+        """Learn which answer each trial of these cases gave, and which are `near_misses`, all at once."""
+        for key, digest, near_miss in digests_of(self.store, self.run.id, sorted(cases - self._looked_up)):
+            if near_miss:
+                self.near_misses.add(key)
+            self._digests[key] = digest
+        self._looked_up |= cases
 
     def answer_of(self, row: Measurement) -> AnswerKey:
+        if row.case_id not in self._looked_up:
+            self.look_up({row.case_id})
         return row.case_id, self._digests.get(row.key, "")
 
     def alike(self, row: Measurement) -> list[Measurement]:
@@ -94,10 +103,11 @@ class Reading:
             if review.case_id in self.grid.rows and review.input_hash == self._input_hash(review.case_id)
         }
 
-    def reviewed(self) -> dict[tuple[str, str, int], Review]:
+    def reviewed(self) -> dict[TrialKey, Review]:
         """The same, by the key of each trial that has one."""
         reviews = self.reviews()
-        rows = [row for case_id in {case_id for case_id, _ in reviews} for row in self.grid.rows[case_id]]
+        self.look_up(cases := {case_id for case_id, _ in reviews})
+        rows = [row for case_id in cases for row in self.grid.rows[case_id]]
         return {row.key: review for row in rows if (review := reviews.get(self.answer_of(row)))}
 
     def rows_of(self, case_id: str, bundle: str | None = None, trial: int | None = None) -> list[Measurement]:

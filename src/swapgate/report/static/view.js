@@ -98,13 +98,5 @@ document.addEventListener("keydown", (event) => {
   else if (!event.repeat) change(control.form, control, event.shiftKey && control.name ? { save: "1" } : undefined);
 });
 
-// A large run takes a moment to load, and the pointer is on its link well before the click.
-const fetched = new Set();
-document.addEventListener("pointerover", ({ target }) => {
-  const link = target.closest(".runs a");
-  if (!link || fetched.has(link.href)) return;
-  setTimeout(() => link.matches(":hover") && fetched.add(link.href) && fetch(link.href), 80);
-});
-
 addEventListener("popstate", () => shownAt === location.pathname + location.search || location.reload());
 settle();
