@@ -1,22 +1,22 @@
 """The connection to a store: SQLite in a folder, or PostgreSQL by URL."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.secrets import hide, remember
-from swapgate.store import schema
+from swapgate.store import advisory, schema
 from swapgate.store.location import DATABASE_NAME, exists, locate, prepare
-from swapgate.store.writer import GroupWriter
+from swapgate.store.writer import Groups
 
 _BUSY_TIMEOUT_S = 30
-_SCHEMA_LOCK = 0x5741_5047
 # Left to the system, a broken network is noticed after 15 minutes or more. libpq's `tcp_user_timeout` is in ms.
 _NETWORK_WAITS = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
@@ -28,7 +28,7 @@ class StoreUnavailable(Unfinished):
 class Store:
     def __init__(self, named: str | Path | None = None, *, create: bool = True) -> None:
         """Open the store. With `create` off, one that is not there is bad input, and nothing is made."""
-        place = locate(named)
+        place, self._writing = locate(named), threading.Lock()
         self.folder = place if isinstance(place, Path) else None
         if isinstance(place, Path):
             if not create and not exists(place):
@@ -51,8 +51,8 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        if "writer" in vars(self):
-            self.writer.close()
+        for name in vars(self).keys() & {"writer", "reader"}:
+            getattr(self, name).close()
         self.engine.dispose()
 
     @contextmanager
@@ -61,11 +61,20 @@ class Store:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction. On SQLite it takes the write lock at once, so what it reads stays true."""
-        with self._naming_faults(), self.engine.begin() as connection:
+    def write(self, *, flush: bool = True) -> Iterator[Connection]:
+        """One transaction. On SQLite it takes the write lock at once, so what it reads stays true.
+
+        Without `flush`, it does not wait for the disk, and a power cut may undo it.
+        """
+        # SQLite waits for its lock by sleeping, so a busy thread could starve the others of this process.
+        with self._writing if self.folder else nullcontext(), self._naming_faults(), self.engine.begin() as connection:
             if self.folder:
+                if connection.info.get("flush", True) != flush:
+                    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
+                    connection.info["flush"] = flush
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif not flush:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit=off")
             yield connection
 
     def is_reachable(self) -> bool:
@@ -76,8 +85,12 @@ class Store:
             return False
 
     @cached_property
-    def writer(self) -> GroupWriter:
-        return GroupWriter(self.write)
+    def writer(self) -> Groups:
+        return Groups(self.write)
+
+    @cached_property
+    def reader(self) -> Groups:
+        return Groups(self.read)
 
     def insert_if_new(self, table: Table) -> Insert:
         """An insert that leaves an existing row with the same key as it is."""
@@ -94,8 +107,7 @@ class Store:
             if schema.revision_of(connection) == schema.REVISION:
                 return
         with self.write() as connection:
-            if not self.folder:
-                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _SCHEMA_LOCK})
+            advisory.lock_transaction(connection, "schema")
             schema.bring_up_to_date(connection)
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Commits rows in groups, off the event loop, as soon as the last group is done."""
+"""Does what is asked of the store in groups, off the event loop, as soon as the last group is done."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,16 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Dialect, Table
-from sqlalchemy.exc import IntegrityError
 
+from swapgate.core.errors import Unfinished
+
+T = TypeVar("T")
 Row = tuple[Table, dict[str, Any]]
-_Waiting = tuple[tuple[Row, ...], "asyncio.Future[None]"]
+_Job = tuple[Row, ...] | Callable[[Connection], Any]
+_Waiting = tuple[_Job, "asyncio.Future[Any]"]
 
 
-class GroupWriter:
+class Groups:
+    """Each group is one transaction."""
+
     def __init__(self, transaction: Callable[[], AbstractContextManager[Connection]]) -> None:
         self._transaction = transaction
         self._thread = ThreadPoolExecutor(1, "swapgate-store")
@@ -24,11 +29,11 @@ class GroupWriter:
 
     def append(self, *rows: Row) -> "asyncio.Future[None]":
         """Done once these rows are committed, together. Cancelling the wait does not take them back."""
-        done = asyncio.get_running_loop().create_future()
-        self._waiting.append((rows, done))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        return done
+        return self._join(rows)
+
+    def run(self, work: Callable[[Connection], T]) -> "asyncio.Future[T]":
+        """What the work gives, once its group is done. It runs again if another's work undoes the group."""
+        return self._join(work)
 
     async def flush(self) -> None:
         if self._draining:
@@ -37,6 +42,13 @@ class GroupWriter:
     def close(self) -> None:
         self._thread.shutdown()
 
+    def _join(self, job: _Job) -> "asyncio.Future[Any]":
+        done = asyncio.get_running_loop().create_future()
+        self._waiting.append((job, done))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return done
+
     async def _drain(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting, []
@@ -44,29 +56,30 @@ class GroupWriter:
 
     async def _settle(self, group: list[_Waiting]) -> None:
         try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
         except Exception as error:
             for entry in group:
-                if isinstance(error, IntegrityError) and len(group) > 1:
-                    # One caller's conflict must not lose the others' rows.
+                if len(group) > 1 and not isinstance(error, Unfinished):
+                    # One caller's fault must not lose the others' rows.
                     await self._settle([entry])
                 elif not entry[1].done():
                     entry[1].set_exception(error)
         else:
-            for _, done in group:
+            for (_, done), result in zip(group, results, strict=True):
                 if not done.done():
-                    done.set_result(None)
+                    done.set_result(result)
 
-    def _commit(self, group: list[_Waiting]) -> None:
+    def _commit(self, group: list[_Waiting]) -> list[Any]:
         by_table: dict[Table, list[dict[str, Any]]] = {}
-        for rows, _ in group:
-            for table, row in rows:
+        for job, _ in group:
+            for table, row in () if callable(job) else job:
                 by_table.setdefault(table, []).append(row)
         with self._transaction() as connection:
             for table, values in by_table.items():
                 # Rows hold only plain values, so SQLAlchemy's conversion of each one can be skipped.
                 sql, order = _insert(table, connection.dialect)
                 connection.exec_driver_sql(sql, list(map(order, values)) if order else values)
+            return [job(connection) if callable(job) else None for job, _ in group]
 
 
 @lru_cache(maxsize=16)
