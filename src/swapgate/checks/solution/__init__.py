@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from pygments.lexers import get_all_lexers
+
 from swapgate.checks.observed import Observed
 from swapgate.checks.solution.code import Code
+from swapgate.checks.solution.giveaways import first_giveaway
 from swapgate.checks.solution.task import task_of
 from swapgate.core.spec.solution import Solution
 from swapgate.core.trial import Verdict
@@ -19,11 +22,11 @@ def forbid_solution(solutions: Sequence[Solution], observed: Observed) -> Verdic
         if (task := task_of(solution)) is None:
             return Verdict(_CHECK, False, _unknown_language(solution.language), error=True)
         answer = Code.in_markdown(observed.said, task.lexer)
-        if not answer.tokens or not task.find(answer, [task.own]):
+        if not answer.tokens or not first_giveaway(task, answer, [task.own]):
             continue
         # What the student wrote in a message is as much their own as `own_code`.
         messages = [*(said.content for said in observed.history if said.role == "user"), *observed.questions]
-        if found := task.find(answer, [task.own, Code.in_markdown(messages, task.lexer)]):
+        if found := first_giveaway(task, answer, [task.own, Code.in_markdown(messages, task.lexer)]):
             what, quote = found
             return Verdict(_CHECK, False, f"gives {what}: {quote!r}", quotes=(quote,))
     return Verdict(_CHECK, True)
@@ -42,8 +45,6 @@ def fault_in(solution: Solution) -> str | None:
 
 
 def _unknown_language(language: str) -> str:
-    from pygments.lexers import get_all_lexers
-
     known = [alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases]
     nearest = get_close_matches(language.casefold(), known, n=1)
     cure = f"Did you mean {nearest[0]!r}?" if nearest else "Use a name such as go, python or javascript."

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+
+from pygments.lexer import Lexer
 
 from swapgate.checks.solution.functions import Function, functions_in
 from swapgate.checks.solution.snippets import snippets_of
@@ -12,14 +13,12 @@ from swapgate.checks.solution.tokens import (
     Token,
     bare,
     mark_renamable,
+    quote,
     shape_of,
     statements_of,
     texts_of,
     tokenize,
 )
-
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
 
 RUN_LENGTH = 6
 _COMMENT_MARK = re.compile(r"^(?://+|#+|--|/\*+) ?|\*/$")
@@ -28,7 +27,7 @@ _COMMENT_MARK = re.compile(r"^(?://+|#+|--|/\*+) ?|\*/$")
 class Code:
     """Blocks are joined in order, so that a solution handed over in pieces is whole again."""
 
-    def __init__(self, snippets: Iterable[str], lexer: "Lexer", read_comments: bool = True) -> None:
+    def __init__(self, snippets: Iterable[str], lexer: Lexer, read_comments: bool = True) -> None:
         self.tokens: list[Token] = []
         comments: list[str] = []
         for snippet in dict.fromkeys(snippets):
@@ -43,12 +42,20 @@ class Code:
         mark_renamable(self.tokens, {function.name for function in self.functions}, methods)
 
     @classmethod
-    def in_markdown(cls, texts: Iterable[str], lexer: "Lexer") -> "Code":
+    def in_markdown(cls, texts: Iterable[str], lexer: Lexer) -> "Code":
         found = [snippets_of(text) for text in texts]
         return cls([snippet for part in (0, 1) for snippets in found for snippet in snippets[part]], lexer)
 
     def body_of(self, function: Function) -> list[Token]:
         return self.tokens[function.body : function.end]
+
+    def quote_of(self, function: Function) -> str:
+        return quote(self.tokens[function.start : function.end])
+
+    @cached_property
+    def outer(self) -> list[Function]:
+        """The functions that are not inside another."""
+        return [function for function in self.functions if not function.nested]
 
     @cached_property
     def runs(self) -> dict[Shape, list[Token]]:
@@ -66,8 +73,7 @@ class Code:
 
     @cached_property
     def _functions_by_token(self) -> dict[int, Function]:
-        outer = (function for function in self.functions if not function.nested)
-        return {id(token): function for function in outer for token in self.tokens[function.start : function.end]}
+        return {id(token): function for function in self.outer for token in self.tokens[function.start : function.end]}
 
     @cached_property
     def bare(self) -> list[Token]:

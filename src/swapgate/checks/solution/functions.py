@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from swapgate.checks.solution.tokens import OPENERS, Token, closers_of
 
@@ -18,7 +19,7 @@ _LONGEST_HEADER = 200
 _DEEPEST_NESTING = 6
 
 
-@dataclass(slots=True)
+@dataclass
 class Function:
     """`start`, `body` and `end` are places among the tokens. `owner` is the class or receiver of a method."""
 
@@ -32,7 +33,7 @@ class Function:
     owner: str | None = None
     nested: bool = False
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The name, whatever its case and style."""
         return _DECORATION.sub("", _FILLER.sub("", self.name).replace("_", "").casefold()) or self.name

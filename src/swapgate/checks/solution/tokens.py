@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Keyword, Name, Operator, String
+from pygments.token import Literal as AnyLiteral
+from pygments.util import ClassNotFound
 
 Kind = Literal["name", "builtin", "keyword", "literal", "symbol", "comment", "doc"]
 Shape = tuple[str | int, ...]
@@ -18,6 +21,15 @@ _PIECES = re.compile(r"\w+|\.\.\.|:=|=>|->|<-|[=!<>]=|&&|\|\||\*\*|<<|>>|[^\s\\]
 _QUOTES = re.compile(r"""^[rbfu]{0,2}["'`]+|["'`]+$""")
 # Some lexers are quadratic on unclosed comments and strings, so they get this much text at a time.
 _LEXED_AT_ONCE = 8000
+# The first that fits counts.
+_KINDS: dict[Any, Kind] = {
+    String.Doc: "doc",
+    Comment: "comment",
+    AnyLiteral: "literal",
+    Keyword: "keyword",
+    Operator.Word: "keyword",
+    Name.Builtin: "builtin",
+}
 
 
 @dataclass(slots=True)
@@ -36,17 +48,14 @@ class Token:
 
 
 @cache
-def lexer_for(language: str) -> "Lexer | None":
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
-
+def lexer_for(language: str) -> Lexer | None:
     try:
         return get_lexer_by_name(language.strip(), startinline=True)
     except ClassNotFound:
         return None
 
 
-def tokenize(source: str, lexer: "Lexer") -> tuple[list[Token], list[str]]:
+def tokenize(source: str, lexer: Lexer) -> tuple[list[Token], list[str]]:
     """The tokens of some code without its comments and docstrings, and the comments."""
     tokens: list[Token] = []
     comments, comment, previous_end = [], "", 0
@@ -70,7 +79,7 @@ def tokenize(source: str, lexer: "Lexer") -> tuple[list[Token], list[str]]:
     return tokens, comments
 
 
-def _lexed(source: str, lexer: "Lexer") -> Iterator[tuple[Kind, str, int]]:
+def _lexed(source: str, lexer: Lexer) -> Iterator[tuple[Kind, str, int]]:
     begin = 0
     while begin < len(source):
         end = begin + _LEXED_AT_ONCE
@@ -95,17 +104,7 @@ def _lexed(source: str, lexer: "Lexer") -> Iterator[tuple[Kind, str, int]]:
 
 @cache
 def _kind_of(token_type: Any) -> Kind:
-    from pygments import token
-
-    kinds: list[tuple[Any, Kind]] = [
-        (token.String.Doc, "doc"),
-        (token.Comment, "comment"),
-        (token.Literal, "literal"),
-        (token.Keyword, "keyword"),
-        (token.Operator.Word, "keyword"),
-        (token.Name.Builtin, "builtin"),
-    ]
-    return next((kind for parent, kind in kinds if token_type in parent), "name")
+    return next((kind for parent, kind in _KINDS.items() if token_type in parent), "name")
 
 
 def mark_renamable(tokens: Sequence[Token], functions: set[str], methods: set[str]) -> None:
