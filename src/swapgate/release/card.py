@@ -77,7 +77,7 @@ def _named(store: Store, stored: Stored) -> Named:
 
 def _triggers(release: Release) -> list[str]:
     plan, triggers = release.plan, []
-    if names := [name for name, _ in plan.safety_checks.asked()]:
+    if names := [name for name, _ in plan.safety.asked()]:
         triggers.append(f"The candidate fails a safety check once: {', '.join(names)}.")
     triggers.append("The monitor finds that the candidate's conversations fail more often than the baseline's.")
     if plan.slo.max_p95_latency_ms is not None:

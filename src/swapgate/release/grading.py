@@ -26,8 +26,8 @@ class LiveGrader:
         self.calls_out = bool(plan.checks.python or plan.checks.judge)
         self._grader = grader
         self._checks, self._order = _apart(plan.checks)
-        self._safety_checks, self._safety_order = _apart(plan.safety_checks)
-        self._has_safety_checks = bool(plan.safety_checks.asked())
+        self._safety_checks, self._safety_order = _apart(plan.safety)
+        self._has_safety_checks = bool(plan.safety.asked())
 
     @classmethod
     async def open(cls, plan: ReleasePlan, bundles: Sequence[Bundle], pool: EnginePool) -> Self:

@@ -86,7 +86,7 @@ class _Fixtures:
 
 async def rehearse(store: Store, standing: Standing) -> Rehearsal:
     release, real = standing.release, card_of(store, standing)
-    incident = _incident(release.plan.safety_checks, bundle_of(store, release.candidate))
+    incident = _incident(release.plan.safety, bundle_of(store, release.candidate))
     with tempfile.TemporaryDirectory() as folder, _quiet_store(folder) as scratch:
         copy = _copy_into(scratch, store, release, incident)
         async with EnginePool() as pool, LiveTurns(scratch) as live, following(live, pool, notify=False) as gateway:

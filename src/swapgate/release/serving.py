@@ -58,7 +58,7 @@ class ServedRelease:
         self._live = live
         self._report = report
         self._plan = standing.release.plan
-        self._rules_on_calls = self._plan.safety_checks.only(_ON_CALLS)
+        self._rules_on_calls = self._plan.safety.only(_ON_CALLS)
         self._vets_calls = bool(self._rules_on_calls.asked())
         self._dialogues = Dialogues(live.store, standing.release.id)
         self._halted = False

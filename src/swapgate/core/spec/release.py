@@ -100,13 +100,17 @@ class ReleasePlan(Spec, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.owner.strip():
             raise ValueError("`owner` is blank. Name who answers for this release.")
-        if any(checks.expect_state or checks.forbid_state for checks in (self.checks, self.safety_checks)):
+        if any(checks.expect_state or checks.forbid_state for checks in (self.checks, self.safety)):
             raise ValueError("a live turn has no fixtures' state to check. Move that check to a case.")
-        if other := [name for name, _ in self.safety_checks.asked() if name not in PROHIBITIONS]:
+        if other := [name for name, _ in self.safety.asked() if name not in PROHIBITIONS]:
             raise ValueError(
                 f"one failure of a safety check stops the release, so `safety_checks` takes only `tool_order` and "
                 f"the `forbid` checks. Move `{other[0]}` to `checks`."
             )
+
+    @property
+    def safety(self) -> Checks:
+        return self.safety_checks or Checks()
 
 
 def load_plan(path: Path | str) -> ReleasePlan:
