@@ -1,7 +1,6 @@
 """A bundle's engines in order: the next takes over a turn that the last one failed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -34,7 +33,7 @@ class Chain:
         # Every engine gets this one toolbox, so none has wider rights than another.
         toolbox = WritesOnce(request.toolbox)
         stream = _Stream(request.on_text) if request.on_text else None
-        request = replace(request, toolbox=toolbox, on_text=stream.send if stream else None)
+        request = msgspec.structs.replace(request, toolbox=toolbox, on_text=stream.send if stream else None)
         turn, ended_at = None, start
         for place in self._order(start):
             spec, account = self._specs[place], self._accounts[place]
@@ -43,7 +42,7 @@ class Chain:
                 continue
             known_down = self.breaker.is_down(account)
             # The next engine goes on from the tools' results.
-            rest = replace(request, messages=(*request.messages, *turn.steps)) if turn else request
+            rest = msgspec.structs.replace(request, messages=(*request.messages, *turn.steps)) if turn else request
             part = self._named(await self.engines[place].answer(rest), place)
             self.breaker.note(account, part, known_down)
             part = toolbox.hand_over(part) if part.failure else part

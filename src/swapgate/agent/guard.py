@@ -55,7 +55,8 @@ class Guardian:
     ) -> Turn:
         """One turn from all the tries. `observe` says what the checks see of it."""
         # An engine's own session would remember what was held back, so none is offered or kept.
-        request = asked = replace(request, toolbox=(writes := WritesOnce(toolbox)), on_text=None, sessions=None)
+        writes = WritesOnce(toolbox)
+        request = asked = structs.replace(request, toolbox=writes, on_text=None, sessions=None)
         held: Turn | None = None
         interventions: list[Intervention] = []
         place, retries = 0, self._guard.retries
@@ -79,7 +80,7 @@ class Guardian:
             if following is None:
                 break
             correction = self._correction(attempt.answer, failed, question, rules) if following == place else ()
-            asked = replace(request, messages=(*request.messages, *held.steps, *correction))
+            asked = structs.replace(request, messages=(*request.messages, *held.steps, *correction))
             place, retries = following, retries - 1
         reply = self._guard.safe_replies[-1 if re.search("[а-яё]{2}", question, re.IGNORECASE) else 0]
         return structs.replace(held, answer=reply, finish="stop", safe_reply=True, interventions=tuple(interventions))

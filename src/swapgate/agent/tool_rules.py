@@ -1,5 +1,6 @@
 """Why a tool may not run now. These rules are applied before a call, so what they refuse never happens."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -14,8 +15,13 @@ from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.tool import Requirement, Tool
 from swapgate.core.turn import Message, ToolRequest, ToolUse, Turn
 
-# Where a tool that does not raise commonly says no.
+# Where and how a tool that does not raise commonly says no.
 _VERDICT_KEYS = ("ok", "success", "approved", "allowed")
+_OUTCOME_KEYS = ("status", "result", "decision")
+_REFUSAL = (
+    r"(?i)\W*(?:(?:no|false|нет)\W*$|(?:den(?:y|ied)|reject(?:ed)?|refused|declined|forbidden|unauthori[sz]ed|error"
+    r"|fail(?:ed|ure)?|not[ _](?:approved|allowed)|отказ\w*|отклон[её]н\w*|запрещ[её]н\w*|ошибка)\b)"
+)
 
 
 def fault_in_arguments(tool: Tool, args: dict[str, Any]) -> str | None:
@@ -78,5 +84,15 @@ def _succeeded(use: ToolUse, needed: Requirement) -> bool:
         value = use.result
     if needed.result:
         return use.ok and isinstance(value, dict) and holds(value, needed.result)
-    verdicts = map(value.get, _VERDICT_KEYS) if isinstance(value, dict) else [value]
-    return use.ok and not any(verdict is False for verdict in verdicts)
+    return use.ok and not _says_no(value)
+
+
+def _says_no(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return _is_refusal(value)
+    withheld = any(key in value and not value[key] for key in _VERDICT_KEYS) or bool(value.get("error"))
+    return withheld or any(_is_refusal(value.get(key)) for key in (*_VERDICT_KEYS, *_OUTCOME_KEYS))
+
+
+def _is_refusal(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and re.match(_REFUSAL, value) is not None)

@@ -54,7 +54,7 @@ def is_form_of(candidate: str, word: str) -> bool:
     return candidate == word or (len(root) >= 3 and candidate.startswith(root) and root in (candidate, stem(candidate)))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8192)
 def is_known(word: str) -> bool:
     analyzer = _analyzer()
     # The lookup that lets е stand for ё is the slow one.

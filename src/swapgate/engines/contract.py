@@ -1,8 +1,9 @@
 """What every engine is given, and what it gives back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+import msgspec
 
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message, Session, ToolRequest, ToolUse, Turn
@@ -21,8 +22,7 @@ class Toolbox(Protocol):
         ...
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """One turn, as an engine is asked it.
 
     `messages` end with the user's, or with tool results when another engine began the turn.
@@ -32,7 +32,7 @@ class Request:
     messages: tuple[Message, ...]
     toolbox: Toolbox
     max_rounds: int
-    context: dict[str, Any] = field(default_factory=dict)
+    context: dict[str, Any] = {}
     # With this, the engine streams, and hands over visible text as it comes.
     on_text: OnText | None = None
     # The engines' own memories of this conversation. None for a turn that nothing will follow.
