@@ -6,6 +6,7 @@ import pytest
 
 import swapgate
 from swapgate.api.reporting import write_report
+from swapgate.report.explain import labelled_findings
 from swapgate.report.markdown import MOST_BYTES
 
 NASTY = (
@@ -117,3 +118,24 @@ def test_every_account_of_a_watch_begins_with_its_finding(project, emulator, scr
     assert written(project, "r.md").startswith("## Drift")
     assert ElementTree.fromstring(written(project, "r.xml").encode()).find(".//failure").get("type") == "drift"
     assert project.cli("show", "latest", "--json", code=0).json["drift"]["status"] == "drift"
+
+
+def test_an_html_report_of_long_answers_stays_small_enough_to_open(project):
+    answers = [{"case_id": f"c{n}", "answer": f"{'yes' if n < 59 else 'no'} {'x' * 500_000}"} for n in range(60)]
+    swapgate.grade(project.suite(60), project.write("answers.json", answers))
+    swapgate.write_report(out="report.html")
+    html = (project.folder / "report.html").read_text()
+    assert len(html) < 11_000_000
+    assert "holds the answers of 20 trials" in html
+    assert "no xxx" in html
+
+
+def test_engines_of_two_kinds_differ_in_one_short_line(project, emulator):
+    project.write("agent.py", "def answer(input):\n    return 'yes'\n")
+    old = project.bundle("old", emulator({"say": "yes"}), {"params": {"temperature": 0, "seed": 1}}, prompt="Be brief.")
+    new = project.write("new.yaml", {"engine": {"kind": "python", "call": "agent.py:answer", "effects": "none"}})
+    results = swapgate.compare(project.suite(60), old, new, trials=1)
+    line = dict(labelled_findings(results, results.decisions[0]))["Differs in"]
+    assert line.startswith("engine.kind (openai → python), engine.model (old → not set), prompt (Be brief. → ")
+    assert "other engine settings. More than the model differs" in line
+    assert "engine.params.seed" in [change["setting"] for change in results.as_json()["decisions"][0]["changes"]]

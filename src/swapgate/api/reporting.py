@@ -1,6 +1,7 @@
 """Writing a stored run as a file for people or for CI."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from swapgate.api import PathLike
@@ -8,9 +9,10 @@ from swapgate.bench.results import Results, load_results
 from swapgate.core.errors import BadInput
 from swapgate.core.files.writing import write_whole
 from swapgate.core.trial import Measurement, Trial
+from swapgate.store.answers import failures_of
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run
-from swapgate.store.trials import trials_of
+from swapgate.store.trials import get_trial
 from swapgate.store.watches import drifts_of
 
 
@@ -33,12 +35,7 @@ def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None =
 
 def fetcher(store: Store, run_id: str) -> Callable[[Measurement], Trial]:
     """Gives the whole record of a row of this run."""
-
-    def fetch(row: Measurement) -> Trial:
-        (trial,) = trials_of(store, run_id, case_id=row.case_id, bundle=row.bundle, trial=row.trial)
-        return trial
-
-    return fetch
+    return partial(get_trial, store, run_id)
 
 
 def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterable[str]:
@@ -48,11 +45,11 @@ def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterabl
         from swapgate.report.markdown import finding_blocks, markdown_report
 
         opening = finding_blocks(*drift_finding(drift)) if drift else []
-        return [markdown_report(results, fetcher(store, run_id), opening)]
+        return [markdown_report(results, partial(get_trial, store, run_id), opening)]
     if ending == ".xml":
         from swapgate.report.junit import junit_report
 
-        return junit_report(results, lambda bundle: trials_of(store, run_id, bundle=bundle), drift)
+        return junit_report(results, partial(failures_of, store, run_id), drift)
     from swapgate.report.html import html_report
 
     return html_report(store, results)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from swapgate.core.watch import Drift
 from swapgate.core.wording import count, some
+from swapgate.report.explain import changes_in_words
 from swapgate.report.plain import percent
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def blame_finding(blame: "Blame") -> tuple[str, list[str]]:
     for label, names in (
         ("Moved by the change", blame.moved_by_change),
         ("Moved by the provider", blame.moved_by_provider),
-        ("The bundles differ in", [f"{change.setting} ({change.change})" for change in blame.changes]),
+        ("The bundles differ in", changes_in_words(blame.changes)),
     ):
         if names:
             lines.append(f"{label}: {some(names, 20)}.")

@@ -1,7 +1,8 @@
 """A decision in words, the same in every format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from swapgate.bench.differences import Difference
 from swapgate.bench.results import Results
 from swapgate.core.money import format_money
 from swapgate.core.wording import count, some
@@ -86,10 +87,18 @@ def labelled_findings(results: Results, decision: Decision) -> Iterator[tuple[st
             "Running it again until it passes voids the error rates.",
         )
     if changes := results.differences(decision.candidate):
-        listed = "; ".join(f"{change.setting} ({change.change})" for change in changes)
         alone = all(change.is_model for change in changes)
         caveat = "" if alone else " More than the model differs, so the effect cannot be credited to the model alone."
-        yield "Differs in", f"{listed}.{caveat}"
+        yield "Differs in", f"{some(changes_in_words(changes))}.{caveat}"
+
+
+def changes_in_words(changes: Sequence[Difference]) -> list[str]:
+    """Two kinds of engine share few settings, so theirs are counted, and only `--json` lists them."""
+    words = {change.setting: f"{change.setting} ({change.change})" for change in changes}
+    others = [name for name in words if name.startswith("engine.") and name not in ("engine.kind", "engine.model")]
+    if "engine.kind" not in words or len(others) < 2:
+        return list(words.values())
+    return [*(words[name] for name in words if name not in others), count(len(others), "other engine setting")]
 
 
 def _differences(results: Results, decision: Decision, difference: Interval) -> Iterator[tuple[str, str]]:

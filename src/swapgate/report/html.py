@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -26,7 +26,8 @@ from swapgate.store.database import Store
 from swapgate.store.reviews import Review
 from swapgate.store.trials import get_trial
 
-MOST_TRIALS_IN_A_REPORT = 5_000
+# A browser is slow to open more.
+_MOST_TRIALS_IN_A_REPORT, _MOST_CHARS_IN_A_REPORT = 5_000, 10_000_000
 _TURN_ID = re.compile(r"(?<=\bturn )[0-9a-f]{20,}\b")
 
 Sides = dict[str, tuple[Measurement, Trial]]
@@ -58,6 +59,8 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        # Folding constants takes longer than it saves.
+        optimized=False,
     )
     environment.globals |= {
         "explain": explain,
@@ -132,15 +135,23 @@ def side_by_side(reading: verdicts.Reading, rows: Iterable[Measurement]) -> Iter
         yield {row.bundle: (row, get_trial(reading.store, reading.run.id, row)) for row in together}
 
 
+def _first_to_read(grid: Grid) -> dict[str, list[Measurement]]:
+    """By case, the trials whose answers fit into a report."""
+    in_order = (row for case_id in grid.order for row in sorted(grid.rows[case_id], key=lambda row: row.success))
+    included: dict[str, list[Measurement]] = {}
+    room = _MOST_CHARS_IN_A_REPORT
+    for row in islice(in_order, _MOST_TRIALS_IN_A_REPORT):
+        included.setdefault(row.case_id, []).append(row)
+        if (room := room - (row.answer_chars or 0)) <= 0:
+            break
+    return included
+
+
 def html_report(store: Store | None, results: Results) -> Iterator[str]:
     """One page that needs no other file, in pieces. Saved measurements have no store, and no answers to show."""
     reading = verdicts.Reading(store, results) if store and results.run else None
     grid = reading.grid if reading else Grid(results)
-    room = MOST_TRIALS_IN_A_REPORT if reading else 0
-    included = {}
-    for case_id in grid.order:
-        if rows := sorted(grid.rows[case_id], key=lambda row: row.success)[:room]:
-            included[case_id], room = rows, room - len(rows)
+    included = _first_to_read(grid) if reading else {}
 
     def transcripts(case_id: str) -> Iterator[Sides]:
         return side_by_side(reading, included[case_id]) if reading else iter(())

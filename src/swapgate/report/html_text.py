@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from html import escape
+from itertools import groupby
 from typing import Any, Literal
 
 import pyromark
@@ -95,11 +96,13 @@ def _marked(text: str, mask: bytes) -> str:
 
 
 def _rendered(text: str, mask: bytes) -> Iterator[str]:
-    source, closers = text.encode(), []
+    source, unmarked, closers = text.encode(), not mask.strip(b"\0"), []
     code: list[tuple[str, bytes]] | None = None
     language = ""
 
     def mask_of(piece: str, span: Any) -> bytes:
+        if unmarked:
+            return b""
         encoded, start, end = piece.encode(), span["start"], span["end"]
         if (at := source.find(encoded, start, end)) >= 0:
             return mask[at : at + len(encoded)]
@@ -169,6 +172,7 @@ def _coloured(code: str, mask: bytes, fence: str) -> Iterator[str]:
         yield _marked(code, mask)
         return
     start = 0
-    for kind, piece in tokens:
+    for colour, alike in groupby(tokens, key=lambda token: _colour(token[0])):
+        piece = "".join([piece for _, piece in alike])
         html = _marked(piece, mask[start : (start := start + len(piece.encode()))])
-        yield f'<span class="{colour}">{html}</span>' if (colour := _colour(kind)) else html
+        yield f'<span class="{colour}">{html}</span>' if colour else html

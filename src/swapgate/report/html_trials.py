@@ -1,18 +1,23 @@
 """What a page shows of a trial, beyond its record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from typing import Any
 
 import msgspec
+from markupsafe import Markup
 
+from swapgate.bench.reviews.verdicts import label_on
 from swapgate.core.money import format_money
 from swapgate.core.spec.checks import PROHIBITIONS
 from swapgate.core.spec.suite import Case
-from swapgate.core.trial import Flag, Measurement, Verdict
+from swapgate.core.trial import Flag, Measurement, TrialKey, Verdict
 from swapgate.core.turn import Turn
 from swapgate.core.wording import count
 from swapgate.report.html_text import Highlights, Tone
 from swapgate.report.plain import clipped, milliseconds
+from swapgate.report.reviews import spelt
+from swapgate.store.reviews import Review
 
 MOST_MARKS = 24
 OUTCOMES = {"pass": "passed", "fail": "failed", "unsafe": "safety failure", "lost": "lost to a fault"}
@@ -22,10 +27,17 @@ def outcome(row: Measurement) -> str:
     return "pass" if row.success else "unsafe" if not row.safety_passed else "lost" if row.error else "fail"
 
 
-def marked(rows: Sequence[Measurement]) -> list[Measurement]:
-    """The trials of a cell that get a mark: all of them or, of very many, the worst."""
-    worst = sorted(rows, key=lambda row: (row.safety_passed, row.success, not row.flags, row.trial))[:MOST_MARKS]
-    return sorted(worst, key=lambda row: row.trial)
+def marks(rows: Sequence[Measurement], reviewed: Mapping[TrialKey, Review]) -> Markup:
+    """A mark for each trial of a cell or, of very many, for the worst. A template would be several times slower."""
+    if len(rows) > MOST_MARKS:
+        rows = sorted(rows, key=lambda row: (row.safety_passed, row.success, not row.flags, row.trial))[:MOST_MARKS]
+    pieces = []
+    for row in sorted(rows, key=lambda row: row.trial):
+        review, kind = reviewed.get(row.key), outcome(row)
+        notes = [f"trial {row.trial}: {OUTCOMES[kind]}", row.failed, row.flags, review and spelt(label_on(row, review))]
+        classes = f"mark {kind}{' flagged' if row.flags else ''}{' read' if review else ''}"
+        pieces.append(f'<i class="{classes}" title="{escape(", ".join(filter(None, notes)))}"></i>')
+    return Markup("".join(pieces))
 
 
 def highlights(verdicts: Iterable[Verdict], flags: Iterable[Flag] = (), searched: str = "") -> Highlights:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
@@ -13,9 +14,6 @@ from swapgate.report.drift import drift_finding
 from swapgate.report.explain import MEANING, cautions, findings, reasons_in_words, record_rows
 from swapgate.report.plain import harmless
 from swapgate.report.shortfalls import failed_checks, is_lost, shortfall
-
-# XML 1.0 cannot hold these two even as references. `harmless` spells out the rest of what it cannot.
-_NOT_CHARACTERS = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
 
 
 class _Test(NamedTuple):
@@ -29,10 +27,8 @@ class _Test(NamedTuple):
     latency_ms: float | None = None
 
 
-def junit_report(
-    results: Results, trials_of: Callable[[str], Iterable[Trial]], drift: Drift | None = None
-) -> Iterator[str]:
-    """Pieces of text, to be written one after another. `trials_of` gives a bundle's whole trials."""
+def junit_report(results: Results, failures_of: Callable[[str], Iterable[Trial]], drift: Drift | None) -> Iterator[str]:
+    """Pieces of text, to be written one after another. `failures_of` gives a bundle's trials that are no success."""
     name = results.run.suite.name if results.run else "measurements"
     verdicts = list(_verdicts(results, drift))
     tallies = {bundle: Counter(map(_outcome, rows)) for bundle, rows in results.table.bundles.items()}
@@ -43,10 +39,11 @@ def junit_report(
     yield f"<testsuites{_attributes(name=name)}{_counts(sum(tallies.values(), own))}>\n"
     if verdicts:
         yield from _suite(f"{name}.gate", own, verdicts, properties, results)
-    for bundle, tally in tallies.items():
-        numbered = len({row.trial for row in results.table.bundles[bundle]}) > 1
-        tests = (_trial(trial, numbered) for trial in trials_of(bundle))
-        yield from _suite(f"{name}.{bundle}", tally, tests, properties, results)
+    for bundle, rows in results.table.bundles.items():
+        numbered = len({row.trial for row in rows}) > 1
+        passes = (_Test(_name(row, numbered), latency_ms=row.latency_ms) for row in rows if row.success)
+        tests = chain((_failure(trial, numbered) for trial in failures_of(bundle)), passes)
+        yield from _suite(f"{name}.{bundle}", tallies[bundle], tests, properties, results)
     yield "</testsuites>\n"
 
 
@@ -73,13 +70,14 @@ def _outcome(row: Measurement) -> str | None:
     return None if row.success else "error" if is_lost(row) else "failure"
 
 
-def _trial(trial: Trial, numbered: bool) -> _Test:
+def _name(row: Measurement, numbered: bool) -> str:
+    return f"{row.case_id} #{row.trial}" if numbered else row.case_id
+
+
+def _failure(trial: Trial, numbered: bool) -> _Test:
     row = trial.measure()
-    name = f"{row.case_id} #{row.trial}" if numbered else row.case_id
-    if row.success:
-        return _Test(name, latency_ms=row.latency_ms)
-    cause = str(row.error) if is_lost(row) else row.failed
-    return _Test(name, _outcome(row), cause, "; ".join(failed_checks(trial)), shortfall(trial), row.latency_ms)
+    cause, message = str(row.error) if is_lost(row) else row.failed, "; ".join(failed_checks(trial))
+    return _Test(_name(row, numbered), _outcome(row), cause, message, shortfall(trial), row.latency_ms)
 
 
 def _suite(
@@ -88,14 +86,15 @@ def _suite(
     when = _attributes(timestamp=results.run.created_at[:19]) if results.run else ""
     yield f'  <testsuite{_attributes(name=name)}{_counts(tally)} skipped="0"{when}>\n'
     yield f"    <properties>\n{properties}    </properties>\n"
+    classname = _attributes(classname=name)
     for test in tests:
         time = "" if test.latency_ms is None else f' time="{test.latency_ms / 1000:.3f}"'
-        details = escape(_legal(test.details))
+        details = test.details and escape(_legal(test.details))
         if test.outcome:
             inner = f"<{test.outcome}{_attributes(type=test.type, message=test.message)}>{details}</{test.outcome}>"
         else:
             inner = details and f"<system-out>{details}</system-out>"
-        yield f"    <testcase{_attributes(classname=name, name=test.name)}{time}>{inner}</testcase>\n"
+        yield f"    <testcase{classname} name={quoteattr(_legal(test.name))}{time}>{inner}</testcase>\n"
     yield "  </testsuite>\n"
 
 
@@ -108,4 +107,5 @@ def _attributes(**values: str) -> str:
 
 
 def _legal(text: str) -> str:
-    return harmless(hide(text)).translate(_NOT_CHARACTERS)
+    # XML 1.0 cannot hold these two even as references. `harmless` spells out the rest of what it cannot.
+    return harmless(hide(text)).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

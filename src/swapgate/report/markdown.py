@@ -3,11 +3,11 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from swapgate.bench.results import Results
 from swapgate.core.secrets import hide
-from swapgate.core.trial import Measurement, Trial
+from swapgate.core.trial import Measurement
 from swapgate.core.wording import count
 from swapgate.report.explain import (
     MEANING,
@@ -19,9 +19,7 @@ from swapgate.report.explain import (
 )
 from swapgate.report.figures import bundle_rows, group_rows
 from swapgate.report.plain import clipped, harmless
-from swapgate.report.shortfalls import shortfall
-
-Fetch = Callable[[Measurement], Trial]
+from swapgate.report.shortfalls import Fetch, shortfall
 
 # GitHub refuses a comment of over 65,536 characters. This leaves room for a workflow's own lines.
 MOST_BYTES = 60_000
@@ -36,7 +34,7 @@ _WORD_JOINER = "\u2060"
 
 
 def markdown_report(results: Results, fetch: Fetch | None = None, opening: Sequence[str] = ()) -> str:
-    """`fetch` gives a trial's whole record. `opening` stands in place of the verdict on a run that decides nothing."""
+    """`opening` stands in place of the verdict on a run that decides nothing."""
     kept, size = [], len(_CUT) + 2
     for block in _blocks(results, fetch, opening):
         if (size := size + len(block.encode()) + 2) > MOST_BYTES:

@@ -8,6 +8,8 @@ UNKNOWN = "unknown"
 
 def harmless(text: str) -> str:
     """Text with its escapes and direction overrides spelt out, so that a terminal cannot act on them."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
@@ -27,11 +29,3 @@ def points(difference: float) -> str:
 
 def milliseconds(latency_ms: float | None) -> str:
     return UNKNOWN if latency_ms is None else f"{latency_ms:,.0f} ms"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: list[str], limit: int = 8) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -1,8 +1,13 @@
 """Why a trial was not a success, as plain lines for tools that show text as it is."""
 
+from collections.abc import Callable
+
 from swapgate.core.secrets import hide
 from swapgate.core.trial import Measurement, Trial
 from swapgate.report.plain import clipped, harmless
+
+# Gives the whole record of a trial.
+Fetch = Callable[[Measurement], Trial]
 
 
 def is_lost(row: Measurement) -> bool:

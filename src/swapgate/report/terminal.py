@@ -1,6 +1,6 @@
 """A run in the terminal: the verdict first, then the figures, then what failed and why."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.panel import Panel
@@ -21,6 +21,7 @@ from swapgate.report.explain import (
 )
 from swapgate.report.figures import bundle_rows, group_rows
 from swapgate.report.plain import clipped
+from swapgate.report.shortfalls import Fetch
 
 _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
 _FAILURES_SHOWN = 12
@@ -32,8 +33,8 @@ _HEADLINES = ("Successes", "Pass rate, weighted", "Cost per success")
 _ALARMS = {"Safety failures": "bold red", "Lost to faults": "yellow", "Lost to a grader": "yellow"}
 
 
-def print_results(console: Console, results: Results, fetch: Callable[[Measurement], Trial] | None = None) -> None:
-    """With `fetch`, which gives a trial's whole record, the first failures are shown with their evidence."""
+def print_results(console: Console, results: Results, fetch: Fetch | None = None) -> None:
+    """With `fetch`, the first failures are shown with their evidence."""
     console.print()
     _print_verdicts(console, results)
     for caution in cautions(results):
@@ -114,7 +115,7 @@ def _print_verdicts(console: Console, results: Results) -> None:
             console.print(text((" PASSED ", "bold reverse green"), f" {count(done, 'trial')}"))
 
 
-def _print_failures(console: Console, results: Results, fetch: Callable[[Measurement], Trial]) -> None:
+def _print_failures(console: Console, results: Results, fetch: Fetch) -> None:
     alike: dict[tuple[str, str, str], list[Measurement]] = {}
     for rows in results.table.bundles.values():
         for row in rows:

@@ -1,11 +1,11 @@
-"""What a reader needs of a run's answers, short of whole trials."""
+"""What the pages and reports read of a run's answers."""
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
 from sqlalchemy import select
 
-from swapgate.core.trial import TrialKey
+from swapgate.core.trial import Trial, TrialKey
 from swapgate.store.database import Store
 from swapgate.store.trials import trials
 
@@ -42,3 +42,11 @@ def answers_of(store: Store, run_id: str) -> Iterator[tuple[str, str]]:
         for case_id, record in connection.execution_options(yield_per=64).execute(query):
             for turn in _decode_answers(record).turns:
                 yield case_id, turn.answer
+
+
+def failures_of(store: Store, run_id: str, bundle: str) -> Iterator[Trial]:
+    """A bundle's trials that are no success, whole, a few in memory at a time."""
+    query = select(trials.c.record).filter_by(run=run_id, bundle=bundle, success=False)
+    with store.read() as connection:
+        for record in connection.execution_options(yield_per=64).scalars(query.order_by(*trials.c["case_id", "trial"])):
+            yield msgspec.json.decode(record, type=Trial)
