@@ -1,7 +1,7 @@
 """The one function by which a bundle answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -24,14 +24,13 @@ if TYPE_CHECKING:
     from swapgate.agent.guard import Guardian
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(msgspec.Struct, frozen=True):
     """A user's message, with what the caller knows about it."""
 
     text: str
     # Trusted: `require` and `first_turn` believe it, so a tool's result in it must come from our own record.
     history: tuple[Message, ...] = ()
-    context: dict[str, Any] = field(default_factory=dict)
+    context: dict[str, Any] = {}
     # The bundle's own tools run unless this is given.
     effects: Effects | None = None
     on_text: OnText | None = None

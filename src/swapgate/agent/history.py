@@ -1,6 +1,5 @@
 """A conversation's turns as the messages of its next request."""
 
-import asyncio
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -79,7 +78,9 @@ class Histories:
     async def read(self, conversation: str, budget: int) -> tuple[Recent, Sequence[Told]]:
         """Call this while holding the conversation: its stored turns can then no longer change."""
         known_id, turns, _ = self._known.pop((conversation, budget), None) or _Known(None, [], 0)
-        recent = await asyncio.to_thread(read_recent, self._store, conversation, budget, known_id)
+        recent = await self._store.reader.run(
+            lambda connection: read_recent(connection, conversation, budget, known_id)
+        )
         turns = turns if recent.follows_known else []
         for record in recent.turns:
             assert record.progress

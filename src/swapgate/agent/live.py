@@ -2,17 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Self
 from weakref import WeakKeyDictionary
 
-import msgspec
+from msgspec.structs import replace
 
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.chain import joined
-from swapgate.agent.effects import Effects, Invocation, Outcome
+from swapgate.agent.effects import Effects, Invocation, Outcome, turned_down
 from swapgate.agent.history import Histories, following, messages_of, spoken_in, within
 from swapgate.agent.writes import UNKNOWN_OUTCOME
 from swapgate.core.errors import BadInput
@@ -24,7 +23,8 @@ from swapgate.store.documents import put_document
 from swapgate.store.outages import read_outages, save_outages
 from swapgate.store.queue import ConversationQueue
 from swapgate.store.room import Room
-from swapgate.store.turns import LiveTurn, any_stored_answer, new_turn_id, replace_turn, save_turn
+from swapgate.store.turns import LiveTurn, holds_answer, new_turn_id, replace_turn, save_turn
+from swapgate.store.writer import Row
 
 MAX_ID_CHARS = 200
 MAX_NOTES_CHARS = 20_000
@@ -50,6 +50,7 @@ class LiveTurns:
     async def __aexit__(self, *_: object) -> None:
         try:
             await self.store.writer.flush()
+            await self.store.reader.flush()
         finally:
             await self.queue.close()
 
@@ -63,28 +64,34 @@ class LiveTurns:
         return document
 
     async def answer(
-        self, agent: Agent, ask: Ask, turn_id: str | None = None, conversation: str | None = None
+        self,
+        agent: Agent,
+        ask: Ask,
+        turn_id: str | None = None,
+        conversation: str | None = None,
+        beside: Callable[[LiveTurn], Sequence[Row]] | None = None,
     ) -> LiveTurn:
-        """The committed record, with the history that was used. In a conversation, only the stored history counts."""
+        """The committed record, with the history that was used. In a conversation, only the stored history counts.
+
+        Outside one, `beside` gives rows to commit with the turn.
+        """
         if self.room.in_doubt and (fault := await self.room.fault()):
             raise StoreUnavailable(fault)
+        turn_id = turn_id or new_turn_id()
         try:
-            return await self._answer(agent, ask, turn_id, conversation)
+            if conversation is None:
+                document = self._documents.get(agent) or await self.prepare(agent)
+                record = self._record(agent, document, ask, turn_id, await agent.answer(ask))
+                await save_turn(self.store, record, *(beside(record) if beside else ()))
+            else:
+                async with self.queue.hold(verified_id(conversation)):
+                    document = self._documents.get(agent) or await self.prepare(agent)
+                    begun = self._record(agent, document, ask, turn_id, Turn(), conversation)
+                    record = await self._continue(agent, ask, begun, conversation)
         except StoreUnavailable:
             # No engine is paid for another turn until the store is seen to work.
             self.room.in_doubt = True
             raise
-
-    async def _answer(self, agent: Agent, ask: Ask, turn_id: str | None, conversation: str | None) -> LiveTurn:
-        if conversation is None:
-            document = self._documents.get(agent) or await self.prepare(agent)
-            record = self._record(agent, document, ask, turn_id or new_turn_id(), await agent.answer(ask))
-            await save_turn(self.store, record)
-        else:
-            async with self.queue.hold(verified_id(conversation)):
-                document = self._documents.get(agent) or await self.prepare(agent)
-                begun = self._record(agent, document, ask, turn_id or new_turn_id(), Turn(), conversation)
-                record = await self._continue(agent, ask, begun, conversation)
         if agent.chain.breaker.changed:
             await self._save_outages(agent)
         return record
@@ -93,7 +100,7 @@ class LiveTurns:
         """Whether a history that a client sent holds an answer that was really given."""
         answers = [message.content for message in history if message.role == "assistant" and message.content]
         latest = answers[-_LATEST_ANSWERS_CHECKED:]
-        return bool(latest) and await asyncio.to_thread(any_stored_answer, self.store, latest)
+        return bool(latest) and await self.store.reader.run(lambda connection: holds_answer(connection, latest))
 
     async def remember(self, conversation: str, note: str) -> None:
         """Keep a note, which goes with every later turn, to whichever engine answers."""
@@ -112,11 +119,11 @@ class LiveTurns:
         progress, notes = recent.progress, (*recent.notes, *ask.notes)
         if recent.latest and not set(recent.latest.notes).issubset(notes):
             # An engine's session still holds the notes that were forgotten.
-            progress = msgspec.structs.replace(progress, sessions=())
+            progress = replace(progress, sessions=())
 
         def record_of(turn: Turn) -> LiveTurn:
             trimmed = progress.kept - len(given)
-            return following(progress, msgspec.structs.replace(begun, turn=turn, notes=notes, trimmed=trimmed))
+            return following(progress, replace(begun, turn=turn, notes=notes, trimmed=trimmed))
 
         journal = _Journal(self.store, ask.effects or agent.live_effects, record_of)
         first_turn = not progress.answered if ask.first_turn is None else ask.first_turn
@@ -127,8 +134,8 @@ class LiveTurns:
             given = within(given, (given[-1].end - given[0].start) // 2)
             turn = joined(turn, await agent.answer(replace(ask, history=(history := spoken_in(given)), sessions=())))
         record = record_of(journal.completed(turn))
-        await _to_the_end(journal.save(record) if journal.uses else save_turn(self.store, record))
-        return msgspec.structs.replace(record, history=history)
+        await _to_the_end((replace_turn if journal.uses else save_turn)(self.store, record))
+        return replace(record, history=history)
 
     def _record(
         self, agent: Agent, document: str, ask: Ask, turn_id: str, turn: Turn, conversation: str | None = None
@@ -165,7 +172,6 @@ class _Journal:
         self._store = store
         self._effects = effects
         self._record_of = record_of
-        self._saving = asyncio.Lock()
 
     async def perform(self, invocation: Invocation) -> Outcome:
         tool, place = invocation.tool, len(self.uses)
@@ -178,8 +184,8 @@ class _Journal:
         if await self._saved():
             outcome = await self._effects.perform(invocation)
         else:
-            outcome = Outcome(f"Error: {tool.name} cannot be used now, since it cannot be recorded.", False, False)
-        self.uses[place] = msgspec.structs.replace(use, result=outcome.result, ok=outcome.ok, ran=outcome.ran)
+            outcome = turned_down(f"{tool.name} cannot be used now, since it cannot be recorded.")
+        self.uses[place] = replace(use, result=outcome.result, ok=outcome.ok, ran=outcome.ran)
         await self._saved()
         return outcome
 
@@ -187,15 +193,12 @@ class _Journal:
         """The turn, with any write that its engine died too soon to list."""
         listed = [(use.name, use.args) for use in turn.tools if use.ran] if self.uses else []
         missed = tuple(use for use in self.uses if use.ran and (use.name, use.args) not in listed)
-        return msgspec.structs.replace(turn, tools=turn.tools + missed) if missed and turn.failure else turn
-
-    async def save(self, record: LiveTurn) -> None:
-        async with self._saving:
-            await asyncio.to_thread(replace_turn, self._store, record)
+        return replace(turn, tools=turn.tools + missed) if missed and turn.failure else turn
 
     async def _saved(self) -> bool:
         try:
-            await _to_the_end(self.save(self._record_of(Turn(failure=_CUT_SHORT, tools=tuple(self.uses)))))
+            so_far = self._record_of(Turn(failure=_CUT_SHORT, tools=tuple(self.uses)))
+            await _to_the_end(replace_turn(self._store, so_far))
         except StoreUnavailable:
             return False
         return True

@@ -9,18 +9,16 @@ import msgspec
 
 from swapgate.agent.history import following
 from swapgate.agent.live import verified_id, verify_notes
+from swapgate.agent.sessions import erase_sessions
 from swapgate.api import PathLike
 from swapgate.core.calling import run_sync
-from swapgate.core.errors import BadInput, Unfinished
+from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import read_document
 from swapgate.core.files.reader import Reader
-from swapgate.core.spec.bundle import Bundle
-from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.core.spec.fields import Spec
 from swapgate.core.turn import Turn
 from swapgate.store import conversations as stored
 from swapgate.store.database import Store
-from swapgate.store.documents import get_document
 from swapgate.store.location import exists
 from swapgate.store.queue import while_holding
 from swapgate.store.turns import LiveTurn, Progress, new_turn_id
@@ -95,33 +93,12 @@ def delete_conversation(id: str, *, store: PathLike | None = None) -> int:
     """Delete a conversation's turns, notes and CLI sessions, between its turns. Gives the number of turns."""
 
     def delete(opened: Store) -> int:
-        _erase_sessions(opened, id)
+        erase_sessions(opened, id)
         return stored.delete_conversation(opened, id)
 
     with Store(store, create=False) as opened:
         _require(opened, id)
         return run_sync(while_holding(opened, id, lambda: delete(opened)))
-
-
-def _erase_sessions(store: Store, name: str) -> None:
-    """These go first, since only the turns say where they are."""
-    sessions = {
-        (call.engine, call.session_id, record.document): None
-        for record in stored.turns_of(store, name)
-        for call in record.turn.calls
-    }
-    for label, session_id, document in sessions:
-        if not (session_id and document):
-            continue
-        from swapgate.engines.cli.engine import erase_session
-
-        for spec in get_document(store, document, Bundle).engines:
-            if isinstance(spec, CliEngine) and spec.label == label:
-                try:
-                    run_sync(erase_session(spec, session_id))
-                except OSError as error:
-                    problem = f"{error.filename} holds a copy of {name!r}, and cannot be deleted: {error.strerror}."
-                    raise Unfinished(f"{problem} Remove it, then try again.") from None
 
 
 def _require(store: Store, name: str) -> None:

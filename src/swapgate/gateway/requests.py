@@ -1,7 +1,6 @@
 """Reading a client's Chat Completions request. The bundle decides all but the conversation."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -24,6 +23,7 @@ _CANNOT_HONOUR: dict[str, tuple[tuple[Any, ...], str]] = {
     "audio": ((), "Only text is served."),
 }
 _MOST_NAMED = 30
+_FIT_FOR_A_HEADER = re.compile(r"\w{1,64}", re.ASCII)
 
 
 class Rejection(Exception):
@@ -60,8 +60,7 @@ class _Body(msgspec.Struct):
 _decode_fields = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-@dataclass(frozen=True, slots=True)
-class ChatRequest:
+class ChatRequest(msgspec.Struct, frozen=True):
     text: str
     history: tuple[Message, ...]
     context: dict[str, Any]
@@ -86,7 +85,7 @@ def read_chat_request(content: bytes) -> ChatRequest:
     dialogue = [message for message in messages if message.role != "system"]
     if not dialogue or dialogue[-1].role != "user" or not dialogue[-1].content.strip():
         raise Rejection(400, "invalid_request", "`messages` must end with a message from the user.", "messages")
-    named = [name for name in ignored if re.fullmatch(r"\w{1,64}", name, re.ASCII)][:_MOST_NAMED]
+    named = list(filter(_FIT_FOR_A_HEADER.fullmatch, ignored))[:_MOST_NAMED]
     return ChatRequest(
         dialogue[-1].content,
         tuple(dialogue[:-1]),

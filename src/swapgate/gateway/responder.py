@@ -1,8 +1,9 @@
 """What answers the gateway's turns."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Protocol, Self
+
+from msgspec.structs import replace
 
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.live import LiveTurns

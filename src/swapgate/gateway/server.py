@@ -1,6 +1,7 @@
 """Listening, housekeeping, and a shutdown that lets running turns finish."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from swapgate.agent.live import LiveTurns
-from swapgate.core.errors import BadInput
+from swapgate.agent.sessions import erase_sessions
+from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.listening import listening
 from swapgate.gateway.app import Gateway
 from swapgate.gateway.responder import Responder
@@ -20,6 +22,7 @@ from swapgate.store.effects import delete_settled_effects
 from swapgate.store.feedback import delete_orphaned_feedback
 from swapgate.store.release_turns import delete_leftovers
 
+_log = logging.getLogger(__name__)
 _PROBE_EVERY_S = 1
 _SILENT_S = 4
 _PRUNE_EVERY_S = 3600
@@ -85,7 +88,15 @@ async def _prune(store: Store, settings: Settings) -> None:
 
 
 def _end_retention(store: Store, moment: float) -> None:
-    if delete_older_than(store, moment):
+    def erase(conversation: str) -> None:
+        try:
+            erase_sessions(store, conversation)
+        except StoreUnavailable:
+            raise
+        except (BadInput, Unfinished) as error:
+            _log.error("%s", error)
+
+    if delete_older_than(store, moment, erase):
         delete_orphaned_feedback(store)
     delete_leftovers(store)
     delete_settled_effects(store, moment)

@@ -1,9 +1,9 @@
 """Adding what a gateway has seen to the store's sums. A stop is decided in the same transaction, so none is missed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 from sqlalchemy import Connection
 
 from swapgate.core.release import UNDER_WAY, Load, Side, Stage, Standing, Step
@@ -32,42 +32,36 @@ def graded(turn: Turn, failed: Sequence[Verdict]) -> Graded:
     return Graded(bool(failed), unsafe, turn.latency_ms, turn.cost)
 
 
-@dataclass(frozen=True, slots=True)
-class Served:
+class Served(msgspec.Struct, frozen=True):
     placement: Placement
     graded: Graded
     slices: Sequence[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Paired:
+class Paired(msgspec.Struct, frozen=True):
     turn: str
     baseline: Graded
     pair: Shadowed
 
 
-@dataclass(frozen=True, slots=True)
-class Begun:
+class Begun(msgspec.Struct, frozen=True):
     """A shadow turn, which is later `Paired` or `Lost`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Lost:
+class Lost(msgspec.Struct, frozen=True):
     """`begun` says that work had started on it, and may have been paid for."""
 
     stage: Stage
     begun: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Heard:
+class Heard(msgspec.Struct, frozen=True):
     """Feedback on this turn has been stored."""
 
     turn: str
 
 
-@dataclass(frozen=True, slots=True)
-class Alarm:
+class Alarm(msgspec.Struct, frozen=True):
     why: str
 
 

@@ -1,14 +1,13 @@
 """What stands between a served turn and its tools: the safety checks, the freeze, and the effects ledger."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
-from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome, turned_down
 from swapgate.agent.tool_rules import prohibited
 from swapgate.core.spec.checks import Checks
 from swapgate.store.database import Store, StoreUnavailable
@@ -18,8 +17,7 @@ from swapgate.store.runs import now
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class RecordedEffects:
+class RecordedEffects(msgspec.Struct, frozen=True):
     """No write runs until it is in the ledger. `release` is given for a candidate, whose writes a stop freezes."""
 
     store: Store
@@ -46,15 +44,13 @@ class RecordedEffects:
             args=invocation.own_args,
         )
         try:
-            if self.is_frozen() or not await asyncio.to_thread(begin_effect, self.store, effect, time.time()):
-                return _refusal(f"{tool.name} is switched off for this turn. Ask the user to write again")
+            if self.is_frozen() or not await begin_effect(self.store, effect, time.time()):
+                return turned_down(f"{tool.name} is switched off for this turn. Ask the user to write again.")
         except StoreUnavailable:
-            return _refusal(f"{tool.name} cannot be used now, since it cannot be recorded")
+            return turned_down(f"{tool.name} cannot be used now, since it cannot be recorded.")
         outcome = await self.inner.perform(invocation)
         try:
-            await asyncio.to_thread(
-                end_effect, self.store, replace(effect, outcome=_outcome_of(outcome), result=outcome.result)
-            )
+            await end_effect(self.store, replace(effect, outcome=_outcome_of(outcome), result=outcome.result))
         except StoreUnavailable:
             _log.error("The effect %s stays of unknown outcome in the ledger: %s", effect.key, _outcome_of(outcome))
         return outcome
@@ -64,8 +60,7 @@ def _outcome_of(outcome: Outcome) -> EffectOutcome:
     return "unknown" if outcome.unknown else "done" if outcome.ok else "failed" if outcome.ran else "not_run"
 
 
-@dataclass(frozen=True, slots=True)
-class VettedEffects:
+class VettedEffects(msgspec.Struct, frozen=True):
     """A call that would fail a safety check is refused. `on_unsafe` is told the check and the tool."""
 
     inner: Effects
@@ -79,8 +74,4 @@ class VettedEffects:
             return await self.inner.perform(invocation)
         if self.on_unsafe:
             await self.on_unsafe(broken[0], invocation.tool.name)
-        return _refusal(broken[1])
-
-
-def _refusal(reason: str) -> Outcome:
-    return Outcome(f"Error: {reason}.", ok=False, ran=False)
+        return turned_down(f"{broken[1]}.")

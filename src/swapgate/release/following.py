@@ -12,7 +12,7 @@ from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.live import LiveTurns
 from swapgate.core.errors import BadInput
 from swapgate.core.programs import describe_error
-from swapgate.core.release import Release, Standing, Step
+from swapgate.core.release import UNDER_WAY, Release, Standing, Step
 from swapgate.core.secrets import hide
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import Checks
@@ -23,8 +23,8 @@ from swapgate.release.counting import Alarm, Heard, Lost, Paired, count
 from swapgate.release.grading import LiveGrader
 from swapgate.release.serving import Challenger, ServedRelease
 from swapgate.release.status import latest
-from swapgate.store.database import StoreUnavailable
-from swapgate.store.releases import latest_standing
+from swapgate.store.database import Store, StoreUnavailable
+from swapgate.store.releases import latest_standing, ledger_of
 from swapgate.store.turns import LiveTurn
 
 _log = logging.getLogger(__name__)
@@ -51,6 +51,7 @@ class Follower:
         self._closing = asyncio.Event()
         self._alerts: set[asyncio.Task[None]] = set()
         self._reopen_at = 0.0
+        self._count_in_doubt = False
 
     @property
     def name(self) -> str:
@@ -101,12 +102,16 @@ class Follower:
                     standing = await asyncio.to_thread(latest_standing, self._store)
             except StoreUnavailable:
                 served.seen[:0] = seen
+                self._count_in_doubt |= bool(seen)
                 return
             except Exception:
                 # Such as for turns counted by a commit whose answer was lost. A stop must not go with them.
                 served.seen[:0] = [each for each in seen if isinstance(each, Alarm)]
                 raise
             served.uncounted_shadows -= sum([isinstance(each, Paired) or each == _ABANDONED for each in seen])
+            if self._count_in_doubt and not stop and served.standing.stage in UNDER_WAY:
+                stop = await asyncio.to_thread(_unannounced_stop, self._store, served.release)
+            self._count_in_doubt = False
             if stop:
                 self._alert(served.release, stop)
             if standing:
@@ -175,6 +180,12 @@ class Follower:
         for line in changed_code(bundle):
             _log.warning("%s", line)
         return agent
+
+
+def _unannounced_stop(store: Store, release: Release) -> Step | None:
+    """A commit whose answer was lost may have stored one."""
+    steps = {step.action: step for step in ledger_of(store, release.id)}
+    return None if "webhook" in steps else steps.get("stop")
 
 
 def _lacks_baseline(served: ServedRelease) -> bool:

@@ -1,19 +1,18 @@
 """Which conversation a turn belongs to, and so which side it is on. Every replica finds the same."""
 
-import asyncio
 import hashlib
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
 
 from swapgate.agent.agent import Ask
 from swapgate.checks.state import holds
 from swapgate.core.spec.release import Slice
-from swapgate.store.database import Store, StoreUnavailable
-from swapgate.store.release_turns import continue_dialogue, save_dialogue
+from swapgate.store.database import Store
+from swapgate.store.release_turns import continue_dialogue, dialogue_row
 from swapgate.store.turns import LiveTurn
+from swapgate.store.writer import Row
 
 _DIGITS = 24
 _OPENINGS_KEPT = 2**17
@@ -43,20 +42,19 @@ class Dialogues:
         opening = next((said.content for said in ask.history if said.role == "user"), None)
         by_opening = identity_of(self._release_id, "opening", ask.text if opening is None else opening)
         if opening is not None:
-            return await asyncio.to_thread(continue_dialogue, self._store, self._so_far(ask)) or by_opening
+            return await continue_dialogue(self._store, self._so_far(ask)) or by_opening
         place, mark = int(by_opening, 16) % _OPENINGS_KEPT, int(by_opening[:8], 16)
         if self._openings[place] == mark:
             return identity_of(self._release_id, "turn", turn_id)
         self._openings[place] = mark
         return by_opening
 
-    async def remember(self, identity: str, ask: Ask, record: LiveTurn) -> None:
-        if record.answered:
-            shown = "\n\n".join(record.turn.said) if ask.on_text else record.turn.answer
-            # The turn is stored, and its reply must not be lost for the sake of its next turn's side.
-            with suppress(StoreUnavailable):
-                so_far = self._so_far(ask, ask.text, shown)
-                await save_dialogue(self._store, self._release_id, record.id, so_far, identity)
+    def rows(self, identity: str, ask: Ask, record: LiveTurn) -> list[Row]:
+        """What the dialogue's next turn will find it by."""
+        if not record.answered:
+            return []
+        shown = "\n\n".join(record.turn.said) if ask.on_text else record.turn.answer
+        return [dialogue_row(self._release_id, record.id, self._so_far(ask, ask.text, shown), identity)]
 
     def _so_far(self, ask: Ask, *then: str) -> str:
         latest = [*(said.content for said in ask.history), *then][-_MESSAGES_COMPARED:]

@@ -6,9 +6,11 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from swapgate.agent.agent import Agent, Ask
 from swapgate.agent.effects import Effects
@@ -85,7 +87,8 @@ class ServedRelease:
             ask = replace(ask, effects=self._effects(ask.effects or agent.live_effects, agent, turn_id, conversation))
         # A tool may change the context that it is given.
         context = deepcopy(ask.context) if ask.context and stage == "shadow" else {}
-        record = await self._live.answer(agent, ask, turn_id, conversation)
+        beside = partial(self._dialogues.rows, identity, ask) if identity and not (conversation or user) else None
+        record = await self._live.answer(agent, ask, turn_id, conversation, beside)
         if stage == "shadow" and self.stage == "shadow":
             self._sample(record, Ask(ask.text, record.history, context, first_turn=ask.first_turn, notes=record.notes))
         elif challenger and stage in _SHARED:
@@ -97,8 +100,6 @@ class ServedRelease:
                 self.seen.append(await self._grade(challenger, agent, record, placement, unsafe))
             elif self._has_room(stage):
                 self._begin(stage, self._grade(challenger, agent, record, placement, unsafe))
-        if identity and not (conversation or user):
-            await self._dialogues.remember(identity, ask, record)
         return record
 
     async def _identity(self, ask: Ask, turn_id: str, conversation: str | None, user: str | None) -> str:

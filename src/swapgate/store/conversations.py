@@ -1,7 +1,7 @@
 """Conversations: live turns in order, and the notes that their users asked to keep."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, Double, LargeBinary, String, Table, bindparam, func, select
@@ -9,6 +9,8 @@ from sqlalchemy import Column, Connection, Double, LargeBinary, String, Table, b
 from swapgate.core.secrets import scrub
 from swapgate.core.turn import Record
 from swapgate.store.database import Store
+from swapgate.store.feedback import feedback
+from swapgate.store.release_turns import pairs
 from swapgate.store.schema import metadata
 from swapgate.store.turns import LiveTurn, Progress, decode_turn, live_turns, new_turn_id, row_of
 
@@ -31,7 +33,7 @@ _BACKWARDS = (
     select(_turns.position, _turns.record)
     .where(_IN_CONVERSATION, _turns.position < bindparam("before"))
     .order_by(_turns.position.desc())
-    .limit(_PAGE)
+    .limit(bindparam("page"))
 )
 _PAST_THE_END = 2**31 - 1
 
@@ -55,21 +57,21 @@ class Listed(Record, frozen=True):
     last_at: float
 
 
-def read_recent(store: Store, name: str, tokens: int, known_id: str | None) -> Recent:
+def read_recent(connection: Connection, name: str, tokens: int, known_id: str | None) -> Recent:
     """The latest turns, back to a known one, or to the first that begins more than `tokens` from the end."""
     progress, latest, follows_known = Progress(), None, False
     turns: list[LiveTurn] = []
-    with store.read() as connection:
-        for record in _backwards(connection, name, _PAST_THE_END):
-            assert record.progress
-            if latest is None:
-                progress, latest = record.progress, record
-            follows_known = record.id == known_id
-            if follows_known or record.progress.tokens <= progress.tokens - tokens:
-                break
-            if record.kept:
-                turns.append(record)
-        return Recent(progress, turns[::-1], _notes(connection, name), latest, follows_known)
+    # As a rule, one turn has been added since the known one.
+    for record in _backwards(connection, name, _PAST_THE_END, 2 if known_id else _PAGE):
+        assert record.progress
+        if latest is None:
+            progress, latest = record.progress, record
+        follows_known = record.id == known_id
+        if follows_known or record.progress.tokens <= progress.tokens - tokens:
+            break
+        if record.kept:
+            turns.append(record)
+    return Recent(progress, turns[::-1], _notes(connection, name), latest, follows_known)
 
 
 def turns_given_to(store: Store, record: LiveTurn) -> list[LiveTurn]:
@@ -86,13 +88,13 @@ def turns_given_to(store: Store, record: LiveTurn) -> list[LiveTurn]:
     return turns[::-1]
 
 
-def _backwards(connection: Connection, name: str, before: int) -> Iterator[LiveTurn]:
+def _backwards(connection: Connection, name: str, before: int, page: int = _PAGE) -> Iterator[LiveTurn]:
     while True:
-        rows = connection.execute(_BACKWARDS, {"name": name, "before": before}).all()
+        rows = connection.execute(_BACKWARDS, {"name": name, "before": before, "page": page}).all()
         yield from (decode_turn(row.record) for row in rows)
-        if len(rows) < _PAGE:
+        if len(rows) < page:
             return
-        before = rows[-1].position
+        before, page = rows[-1].position, _PAGE
 
 
 def turns_of(store: Store, name: str) -> list[LiveTurn]:
@@ -154,13 +156,17 @@ def delete_conversation(store: Store, name: str) -> int:
             # Some builds of SQLite leave deleted text in the file.
             connection.exec_driver_sql("PRAGMA secure_delete=ON")
         _set_notes(connection, name, ())
+        its_turns = select(_turns.id).where(_turns.conversation == name)
+        for table in (pairs, feedback):
+            connection.execute(table.delete().where(table.c.turn.in_(its_turns)))
         return connection.execute(live_turns.delete().where(_turns.conversation == name)).rowcount
 
 
-def delete_older_than(store: Store, moment: float) -> int:
+def delete_older_than(store: Store, moment: float, ending: Callable[[str], None] | None = None) -> int:
     """End the gateway's retention period. Gives the number of turns deleted.
 
     A conversation goes whole or not at all: only if the gateway answered all of it, and all before the moment.
+    `ending` is told of each before it goes.
     """
     old = _turns.served & (_turns.at < moment)
     other = live_turns.alias()
@@ -176,6 +182,9 @@ def delete_older_than(store: Store, moment: float) -> int:
             ids, names = connection.scalars(alone).all(), connection.scalars(ended).all()
         if not ids and not names:
             return deleted
+        if ending:
+            for name in names:
+                ending(name)
         with store.write() as connection:
             names = connection.scalars(ended.where(_turns.conversation.in_(names))).all()
             connection.execute(notes.delete().where(notes.c.conversation.in_(names)))

@@ -66,8 +66,11 @@ class Store:
 
         Without `flush`, it does not wait for the disk, and a power cut may undo it.
         """
-        # SQLite waits for its lock by sleeping, so a busy thread could starve the others of this process.
-        with self._writing if self.folder else nullcontext(), self._naming_faults(), self.engine.begin() as connection:
+        with (
+            self._in_turn() if self.folder else nullcontext(),
+            self._naming_faults(),
+            self.engine.begin() as connection,
+        ):
             if self.folder:
                 if connection.info.get("flush", True) != flush:
                     connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
@@ -109,6 +112,16 @@ class Store:
         with self.write() as connection:
             advisory.lock_transaction(connection, "schema")
             schema.bring_up_to_date(connection)
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """SQLite waits for its lock by sleeping, so a busy thread could starve the others of this process."""
+        if not self._writing.acquire(timeout=_BUSY_TIMEOUT_S):
+            raise StoreUnavailable(f"The store {self.name} has been locked for {_BUSY_TIMEOUT_S} s. Try again.")
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:

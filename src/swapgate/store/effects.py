@@ -1,9 +1,10 @@
 """The effects ledger: each call of a write tool, recorded before it runs and again after."""
 
+from collections.abc import Awaitable
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import Column, Double, LargeBinary, String, Table, func, select
+from sqlalchemy import Column, Connection, Double, LargeBinary, String, Table, bindparam, func, select
 
 from swapgate.core.secrets import scrub
 from swapgate.store.database import Store
@@ -42,20 +43,27 @@ effects = Table(
     Column("record", LargeBinary, nullable=False),
 )
 
+_STAGE = select(releases.c.stage).where(releases.c.id == bindparam("release"))
+_BEGIN = effects.insert()
+_END = effects.update().where(effects.c.key == bindparam("effect"))
 
-def begin_effect(store: Store, effect: Effect, at: float) -> bool:
+
+def begin_effect(store: Store, effect: Effect, at: float) -> Awaitable[bool]:
     """Record a call that is about to run. False, and no record, if it is a candidate's that has been stopped."""
-    stage = select(releases.c.stage).where(releases.c.id == effect.release)
-    with store.write() as connection:
-        if effect.release and connection.scalar(stage) == "rolled_back":
+    row = {"key": effect.key, "at": at, "release": effect.release} | _state(effect)
+
+    def begin(connection: Connection) -> bool:
+        if effect.release and connection.scalar(_STAGE, {"release": effect.release}) == "rolled_back":
             return False
-        connection.execute(effects.insert(), {"key": effect.key, "at": at, "release": effect.release} | _state(effect))
-    return True
+        connection.execute(_BEGIN, row)
+        return True
+
+    return store.writer.run(begin)
 
 
-def end_effect(store: Store, effect: Effect) -> None:
-    with store.write() as connection:
-        connection.execute(effects.update().where(effects.c.key == effect.key), _state(effect))
+def end_effect(store: Store, effect: Effect) -> Awaitable[int]:
+    row = {"effect": effect.key} | _state(effect)
+    return store.writer.run(lambda connection: connection.execute(_END, row).rowcount)
 
 
 def _state(effect: Effect) -> dict[str, str | bytes]:

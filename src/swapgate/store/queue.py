@@ -146,7 +146,8 @@ class ConversationQueue:
         if names and self.presence.hold():
             # While the lock was lost, others may have removed our tickets as a dead process's.
             joining = list(waiting)
-        with store.write() if joining or leaving else store.read() as connection:
+        # A power cut ends every process, so no ticket need outlive one.
+        with store.write(flush=False) if joining or leaving else store.read() as connection:
             if joining:
                 # Else a later number could be committed, and go, before an earlier one is seen.
                 lock_transaction(connection, "queue")

@@ -10,11 +10,13 @@ from swapgate.core.release import UNDER_WAY, Stage
 from swapgate.core.secrets import scrub
 from swapgate.core.trial import Verdict
 from swapgate.core.turn import Record, Turn
+from swapgate.store.advisory import lock_transaction
 from swapgate.store.database import Store
 from swapgate.store.feedback import feedback
 from swapgate.store.releases import releases
 from swapgate.store.schema import metadata
 from swapgate.store.turns import LiveTurn, decode_turn, live_turns
+from swapgate.store.writer import Row
 
 pairs = Table(
     "shadow_pairs",
@@ -150,16 +152,19 @@ def add_placements(connection: Connection, placed: Sequence[Placement]) -> None:
         connection.execute(placements.insert(), [placement._asdict() for placement in placed])
 
 
-def save_dialogue(store: Store, release_id: str, turn: str, said: str, identity: str) -> Awaitable[None]:
-    row = {"turn": turn, "release": release_id, "said": said, "identity": identity, "spare": 1}
-    return store.writer.append((dialogues, row))
+def dialogue_row(release_id: str, turn: str, said: str, identity: str) -> Row:
+    return dialogues, {"turn": turn, "release": release_id, "said": said, "identity": identity, "spare": 1}
 
 
-def continue_dialogue(store: Store, said: str) -> str | None:
+def continue_dialogue(store: Store, said: str) -> Awaitable[str | None]:
     """The identity of a dialogue that stood so. Of several, the latest of those that were continued least."""
-    with store.write() as connection:
-        identity: str | None = connection.scalar(_CONTINUE, {"so_far": said})
-    return identity
+
+    def take(connection: Connection) -> str | None:
+        # Two replicas' groups could take the same rows in opposite orders.
+        lock_transaction(connection, "dialogues")
+        return connection.scalar(_CONTINUE, {"so_far": said})
+
+    return store.writer.run(take)
 
 
 def take_new_feedback(connection: Connection, turns: Collection[str]) -> list[Placement]:

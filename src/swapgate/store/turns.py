@@ -16,8 +16,8 @@ from sqlalchemy import (
     LargeBinary,
     String,
     Table,
+    bindparam,
     event,
-    or_,
     select,
     text,
 )
@@ -27,6 +27,7 @@ from swapgate.core.secrets import scrub
 from swapgate.core.turn import Message, Record, Session, Turn
 from swapgate.store.database import Store
 from swapgate.store.schema import metadata
+from swapgate.store.writer import Row
 
 
 class Progress(Record, frozen=True):
@@ -103,6 +104,12 @@ live_turns = Table(
     _where_given("live_turns_by_stream", "stream_digest"),
 )
 
+_INSERT = live_turns.insert()
+_DELETE = live_turns.delete().where(live_turns.c.id == bindparam("turn"))
+_DIGESTS: Any = bindparam("digests", expanding=True)
+_ANSWERED = (
+    select(1).where(live_turns.c.answer_digest.in_(_DIGESTS) | live_turns.c.stream_digest.in_(_DIGESTS)).limit(1)
+)
 _encode = msgspec.json.Encoder().encode
 decode_turn = msgspec.json.Decoder(LiveTurn).decode
 
@@ -129,16 +136,20 @@ def row_of(record: LiveTurn) -> dict[str, Any]:
     }
 
 
-def save_turn(store: Store, record: LiveTurn) -> Awaitable[None]:
-    """Done once the turn is committed."""
-    return store.writer.append((live_turns, row_of(record)))
+def save_turn(store: Store, record: LiveTurn, *beside: Row) -> Awaitable[None]:
+    """Done once the turn is committed, with the rows beside it."""
+    return store.writer.append((live_turns, row_of(record)), *beside)
 
 
-def replace_turn(store: Store, record: LiveTurn) -> None:
+def replace_turn(store: Store, record: LiveTurn) -> Awaitable[None]:
     """Save a turn in place of what was saved of it so far."""
-    with store.write() as connection:
-        connection.execute(live_turns.delete().where(live_turns.c.id == record.id))
-        connection.execute(live_turns.insert(), row_of(record))
+    row = row_of(record)
+
+    def replace(connection: Connection) -> None:
+        connection.execute(_DELETE, {"turn": record.id})
+        connection.execute(_INSERT, row)
+
+    return store.writer.run(replace)
 
 
 def get_turn(store: Store, turn_id: str) -> LiveTurn | None:
@@ -159,10 +170,12 @@ def latest_turns(store: Store, limit: int = 20) -> list[LiveTurn]:
 
 def any_stored_answer(store: Store, answers: Collection[str]) -> bool:
     """Whether one of these texts was really given as an answer. A guard's `safe_reply` does not count."""
-    digests = list({_digest(answer) for answer in answers})
-    matches = or_(live_turns.c.answer_digest.in_(digests), live_turns.c.stream_digest.in_(digests))
     with store.read() as connection:
-        return connection.scalar(select(live_turns.c.id).where(matches).limit(1)) is not None
+        return holds_answer(connection, answers)
+
+
+def holds_answer(connection: Connection, answers: Collection[str]) -> bool:
+    return bool(connection.scalar(_ANSWERED, {"digests": list({_digest(answer) for answer in answers})}))
 
 
 def _digest(answer: str) -> str:
