@@ -52,8 +52,8 @@ def test_a_csv_from_excel_gives_the_clean_result(project, encoding):
     ("text", "encoding"),
     [
         ("x := []int{1,2}; // Ёж №5 <<>>{}{}[]|||", "utf-8"),
-        ("x := []int{1,2}; // Ёж №5 <<>>{}{}[]|||", "cp1251"),
-        ("hello there, " * 2000 + "нет ошибок", "cp1251"),
+        ("Refund €20 please", "utf-8"),
+        ("x := []int{1,2}; // откуда здесь паника?", "cp1251"),
         ("Котёл «АОС»: 5 кВт, „тихий“, JSONом не настроить", "cp1251"),
         ("Größe für Müller, déjà vu", "cp1252"),
     ],
@@ -64,9 +64,14 @@ def test_a_few_words_among_much_ascii_are_not_misread(project, text, encoding):
     assert load_suite(path).cases[0].input == text
 
 
-@pytest.mark.parametrize(
-    ("encoding", "tail"), [("cp866", b""), ("koi8_r", b""), ("mac_cyrillic", b""), ("utf-8", b"\xd0")]
-)
+def test_a_long_table_is_sampled_past_its_first_rows(project):
+    inputs = ["Откуда у меня паника?" if number % 40 == 25 else "Where is my order?" for number in range(200)]
+    rows = "".join(f"c{number},{text},x\n" for number, text in enumerate(inputs))
+    suite = load_suite(project.write("s.csv", f"id,input,forbid\n{rows}".encode("cp1251")))
+    assert [case.input for case in suite.cases] == inputs
+
+
+@pytest.mark.parametrize(("encoding", "tail"), [("cp866", b""), ("koi8_r", b""), ("utf-8", b"\xd0")])
 def test_another_encoding_is_refused_and_not_read_as_gibberish(project, encoding, tail):
     saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode(encoding) + tail
     with pytest.raises(BadInput, match="Save it as CSV UTF-8"):

@@ -30,6 +30,7 @@ from swapgate.store.trials import save_trial
 # Where no check calls out, this many trials share a commit.
 _TRIALS_A_COMMIT = 128
 _NEEDS = dict.fromkeys(TOOL_CHECKS, "tools") | dict.fromkeys(("expect_state", "forbid_state"), "state")
+_MAY_LACK = frozenset({*_NEEDS, "expect_sources", "links_exist"})
 _NO_ROW = Turn(failure=Failure("protocol", "the file has no answer for this trial", fix="Add its row."))
 
 
@@ -40,6 +41,8 @@ async def grade_again(grader: TrialGrader, trial: Trial, case: Case, bundle: Bun
     graded = await grader.grade(trial.slot, case, bundle, trial.turns, trial.state)
     if bundle is not None:
         return graded
+    if "earlier_answers" not in trial.unseen and _MAY_LACK.isdisjoint([v.check for v in graded.verdicts]):
+        return replace(graded, unseen=trial.unseen)
     verdicts = tuple(
         Verdict(verdict.check, False, lack, verdict.safety, error=True) if (lack := _lack(verdict, trial)) else verdict
         for verdict in graded.verdicts
@@ -104,7 +107,9 @@ async def grade_answers(
 
         async def grade(trial: Trial) -> Trial:
             graded = await grade_again(grader, trial, by_id[trial.slot.case_id], None)
-            unable.update((v.check, v.evidence) for v in graded.verdicts if v.error and v.check in _NEEDS)
+            for verdict in graded.verdicts:
+                if verdict.error and verdict.check in _NEEDS:
+                    unable[verdict.check, verdict.evidence] += 1
             return graded
 
         with Store(store_at) as store:

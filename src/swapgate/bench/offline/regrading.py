@@ -23,13 +23,12 @@ from swapgate.core.spec.checks import Judge
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import Trial, Verdict
 from swapgate.core.version import VERSION
+from swapgate.core.wording import some
 from swapgate.engines.pool import EnginePool
 from swapgate.gate.decision import require_one_currency
 from swapgate.store.database import Store
 from swapgate.store.runs import expected_slots, new_run_id, now
 from swapgate.store.trials import measurements_of, trials_of
-
-_CASES_NAMED = 8
 
 
 class Flip(msgspec.Struct, frozen=True, gc=False):
@@ -182,7 +181,8 @@ def _regradable(
     """The cases whose stored answers still answer them, and why each other one is left out."""
     before, today = {case.id: case for case in old.cases}, {case.id: case for case in new.cases}
     both = [case for case in new.cases if case.id in played]
-    changed = [case.id for case in both if old.input_hash(before[case.id]) != new.input_hash(case)]
+    edited = [] if old.hash == new.hash else both
+    changed = [case.id for case in edited if old.input_hash(before[case.id]) != new.input_hash(case)]
     added = [case_id for case_id in today if case_id not in before]
     # A decision speaks for the whole suite, so it is never made on a part.
     if changed and (run.baseline or not skip_changed):
@@ -205,5 +205,4 @@ def _regradable(
 
 
 def _some(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _CASES_NAMED:,} more" if len(ids) > _CASES_NAMED else ""
-    return f"The case{'s' * (len(ids) > 1)} {', '.join(map(repr, ids[:_CASES_NAMED]))}{more}"
+    return f"The case{'s' * (len(ids) > 1)} {some([repr(case_id) for case_id in ids])}"

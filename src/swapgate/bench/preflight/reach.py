@@ -22,6 +22,15 @@ def verify_reach(suite: Suite, cases: Sequence[Case], bundles: Sequence[Bundle])
                 f"Suite {suite.name!r}: case {case.id!r} has `{check}`, but bundle {own[0].name!r} is your own agent, "
                 "whose tools never touch the suite's `state`. Check its calls with `expect_tools` or `forbid_tools`."
             )
+    for bundle in own:
+        given = _given(bundle)
+        for case in () if given & {"messages", "history"} else cases:
+            # An agent that keeps its own history finds it by an id in the context.
+            if case.history or (len(case.questions) > 1 and "context" not in given):
+                raise BadInput(
+                    f"Suite {suite.name!r}: case {case.id!r} has earlier messages, which {bundle.engine.label} is "
+                    "never given. Send them with $history or $messages in `body`, or take a parameter of that name."
+                )
     for one, other in combinations(own, 2):
         if _agent(one) == _agent(other) and (setting := _unsent_difference(one, other)):
             cure = "Send it with $prompt in `body`, or a parameter `prompt`; or make" if setting == "prompt" else "Make"
@@ -34,7 +43,7 @@ def verify_reach(suite: Suite, cases: Sequence[Case], bundles: Sequence[Bundle])
 def unsent_settings(bundle: Bundle) -> Iterator[str]:
     if not isinstance(bundle.engine, OwnEngine):
         return
-    if bundle.prompt and not _is_given_prompt(bundle):
+    if bundle.prompt and "prompt" not in _given(bundle):
         yield f"{bundle.engine.label} is never given `prompt`. Take it as $prompt in `body`, or as a parameter."
     if bundle.offered_tools:
         yield f"{bundle.engine.label} runs its own tools, and is never given the bundle's."
@@ -46,16 +55,16 @@ def _agent(bundle: Bundle) -> list[Any]:
 
 
 def _unsent_difference(one: Bundle, other: Bundle) -> str | None:
-    if one.prompt != other.prompt and not _is_given_prompt(one):
+    if one.prompt != other.prompt and "prompt" not in _given(one):
         return "prompt"
     if [tool.identity() for tool in one.offered_tools] != [tool.identity() for tool in other.offered_tools]:
         return "tools"
     return "max_rounds" if one.max_rounds != other.max_rounds else None
 
 
-def _is_given_prompt(bundle: Bundle) -> bool:
+def _given(bundle: Bundle) -> set[str]:
     if isinstance(bundle.engine, Python):
-        from swapgate.engines.python_agent import takes_prompt
+        from swapgate.engines.python_agent import given_to
 
-        return takes_prompt(bundle.engine)
-    return isinstance(bundle.engine, Http) and bundle.engine.sends_prompt
+        return given_to(bundle.engine)
+    return bundle.engine.given if isinstance(bundle.engine, Http) else set()

@@ -17,13 +17,12 @@ from swapgate.core.files import yaml_text
 from swapgate.core.files.excerpts import Place as Place
 from swapgate.core.files.excerpts import excerpt
 from swapgate.core.files.trees import DISK, MAX_FILE_BYTES, Tree, opened
-from swapgate.core.files.yaml_text import FENCE_CURE, Malformed
+from swapgate.core.files.yaml_text import FENCE_CURE, Malformed, parse_yaml
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _PART_CHARACTERS = 1_000_000
 _ODD_WHOLE_NUMBER = re.compile(r"[\s\[{,:](?:\+\d|-0|0\w|-?\d+_)")
 _NUMBER_LIKE = re.compile(r"[-+.0-9][\w.+-]*")
-_ESCAPED_COLON = re.compile(r"\\u003[aA]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -139,19 +138,9 @@ def parse_document(path: Path, text: str) -> Document:
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
         return _json_lines(path, enumerate(text.split("\n"), 1))
     try:
-        return Document(path, parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text), text)
+        return Document(path, parse_json(text) if path.suffix.lower() == ".json" else parse_yaml(text), text)
     except Malformed as error:
         raise BadInput(f"{path}{f':{error.line}' if error.line else ''}: {error}") from None
-
-
-def _parse_yaml(text: str) -> Any:
-    if len(text) < _PART_CHARACTERS:
-        return yaml_text.parse_yaml(text)
-    from swapgate.core.files.yaml_rows import parse_with_rows
-
-    # JSON is YAML too, and its own parser is ten times as quick.
-    quick = _plain_json([text])
-    return quick[0] if quick else parse_with_rows(text)
 
 
 def json_lines_in_parts(path: Path) -> Iterator[Document]:
@@ -173,27 +162,13 @@ def json_lines_in_parts(path: Path) -> Iterator[Document]:
 def _json_lines(path: Path, lines: Iterable[tuple[int, str]]) -> Document:
     # Files that were joined end to end each bring a byte-order mark.
     filled = {number: text for number, line in lines if (text := line.strip("\ufeff\x1a \t"))}
-    texts = list(filled.values())
-    if (data := _plain_json(texts)) is None:
-        data = []
-        for number, text in filled.items():
-            try:
-                data.append(parse_json(text))
-            except Malformed as error:
-                raise BadInput(f"{path}:{number}: {error}") from None
-    return Document(path, data, "\n".join(texts), list(filled))
-
-
-def _plain_json(texts: Sequence[str]) -> list[Any] | None:
-    """Each text's value, by a parser that is quick and explains nothing. None where any needs a closer look."""
-    try:
-        data = list(map(msgspec.json.decode, texts))
-        written = msgspec.json.encode(data)
-    except (msgspec.MsgspecError, ValueError, RecursionError):
-        return None
-    # It lets a key be given twice, which drops a colon. An escaped colon could make up for that.
-    whole = "".join(texts)
-    return data if written.count(b":") == whole.count(":") and not _ESCAPED_COLON.search(whole) else None
+    data = []
+    for number, text in filled.items():
+        try:
+            data.append(parse_json(text))
+        except Malformed as error:
+            raise BadInput(f"{path}:{number}: {error}") from None
+    return Document(path, data, "\n".join(filled.values()), list(filled))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -207,8 +182,6 @@ _decode_json = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False
 
 
 def parse_json(text: str) -> Any:
-    if quick := _plain_json([text]):
-        return quick[0]
     try:
         data = _decode_json(text)
         if "\\u" in text and _SURROGATE.search(text):

@@ -15,22 +15,15 @@ import msgspec
 from swapgate.core.errors import BadInput
 from swapgate.core.files.cells import Column, cell_reader, columns_of
 from swapgate.core.files.documents import Document, plain_text
-from swapgate.core.files.records import is_table as is_table
 from swapgate.core.files.scalars import decimal_marks, plain_numbers
 from swapgate.core.files.trees import DISK, MAX_FILE_BYTES
-from swapgate.core.files.yaml_rows import rows_of
 
 HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
-# What Russian looks like when read as Western text, and Western text when read as Russian.
-_MISREAD_WORD = re.compile(r"(?<!\w)[À-ÿ¨¸]{2,}\b|[A-Za-z][Ѐ-џ]|[Ѐ-џ][A-Za-z]")
-# What other Cyrillic encodings, and UTF-8 that is cut or mixed, look like when read as Windows-1251.
-_NO_WORD = re.compile(
-    "[ЂЃѓ†‡‰Љ‹ЊЌЋЏђљњќћџ¤¦¬]|[а-я](?:[ЯЄЇҐ]|[А-Я]{3})|[‚’”€©®][а-я]{2}|[РС][°-µѕЅј‘]|(?i:[бвгджзк-нп-тф-щ]й)"
-)
+# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
 
 Rows = Sequence[Sequence[str]]
 
@@ -125,18 +118,11 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
 def decoded_table(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(DISK.read(path), cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    if not readings:
+    # Its usual five samples of a long table can hold nothing but ids and figures.
+    reading = from_bytes(DISK.read(path), steps=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if reading is None:
         raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
-    # The library ranks by a few samples, which in a table are mostly ids and figures.
-    best = min(readings, key=lambda one: -1 if "utf" in one.encoding else len(_MISREAD_WORD.findall(str(one))))
-    text = str(best)
-    # Any bytes are some text in a one-byte encoding, and no check would find its phrases in the wrong one.
-    if "utf" not in best.encoding and 200 * len(_NO_WORD.findall(text)) > len(text) - len(
-        text.encode("ascii", "ignore")
-    ):
-        raise BadInput(f"{path} is in another encoding, such as DOS, Mac or KOI8, or is damaged. Save it as CSV UTF-8.")
-    return plain_text(text, path)
+    return plain_text(str(reading), path)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
@@ -184,13 +170,12 @@ def _fill(document: Document, columns: dict[Column, Sequence[str]], count: int) 
     """Work goes by whole columns, which is what makes long tables quick."""
     marks = set().union(*(decimal_marks(set(cells)) for column, cells in columns.items() if column.shape == "number"))
     values = {column: _values(document, column, cells, marks) for column, cells in columns.items()}
-    full = {column: cells for column, cells in values.items() if len(column.keys) == 1 and None not in cells}
-    document.data = rows_of({column.keys[0]: cells for column, cells in full.items()}, count)
-    for column in sorted((column for column in values if column not in full), key=lambda column: len(column.keys)):
+    document.data = [{} for _ in range(count)]
+    for column in sorted(values, key=lambda column: len(column.keys)):
         key, inner = column.keys[0], column.keys[1:]
-        for index, value in enumerate(values[column]):
+        for index, (row, value) in enumerate(zip(document.data, values[column], strict=True)):
             if value is not None:
-                document.data[index][key] = _nested(document, index, key, inner[0], value) if inner else value
+                row[key] = _nested(document, index, key, inner[0], value) if inner else value
 
 
 def _values(document: Document, column: Column, cells: Sequence[str], marks: set[str]) -> list[Any]:

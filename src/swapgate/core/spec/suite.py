@@ -1,5 +1,6 @@
 """Cases, and the suite that holds them."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -81,7 +82,7 @@ class Suite(Spec, frozen=True, kw_only=True, dict=True):
     cases: Annotated[tuple[Case, ...], Filled]
     attachments: dict[str, Any] = {}
 
-    @property
+    @cached_property
     def hash(self) -> str:
         """The suite's version: every input and check, without the notes and examples that grade nothing."""
         return digest([self.fixtures, self.state, [_graded_part(case) for case in self.cases]])
