@@ -12,6 +12,7 @@ from swapgate.bench.grading import TrialGrader
 from swapgate.bench.offline.answers import AnswersFile
 from swapgate.bench.playing.running import store_suite
 from swapgate.bench.results import Results, results_of
+from swapgate.bench.summaries import keep_summary
 from swapgate.core.calling import run_workers
 from swapgate.core.errors import BadInput, SwapgateWarning
 from swapgate.core.failure import Failure
@@ -121,6 +122,7 @@ async def grade_answers(
             stored = store_suite(store, suite, suite_path)
             run = Run(new_run_id(), "grade", now(), VERSION, stored, bundles, trials=most, concurrency=concurrency)
             run, rows = await fill_run(store, run, slots, trials, grade, cases)
+            keep_summary(store, results := results_of(run, suite, {}, slots, rows))
     if missing:
         warnings.warn(
             f"{len(missing):,} of {len(slots):,} trials have no answer, and count as errors. The first is case "
@@ -130,7 +132,7 @@ async def grade_answers(
         )
     for (check, why), number in unable.items():
         warnings.warn(f"`{check}` could not run on {number:,} of the trials: {why}.", SwapgateWarning, stacklevel=1)
-    return results_of(run, suite, {}, slots, rows)
+    return results
 
 
 def _expected(answers: AnswersFile, cases: Sequence[Case], names: Sequence[str]) -> list[Slot]:

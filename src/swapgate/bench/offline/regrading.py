@@ -16,6 +16,7 @@ from swapgate.bench.playing.running import store_bundle, store_suite
 from swapgate.bench.preflight.fit import verify_fit
 from swapgate.bench.results import Results, results_of, stored_bundles, stored_suite
 from swapgate.bench.suites import load_suite
+from swapgate.bench.summaries import keep_summary
 from swapgate.core.errors import BadInput
 from swapgate.core.run import Run
 from swapgate.core.spec.bundle import Bundle
@@ -160,7 +161,7 @@ async def regrade_run(
         )
         trials = (trial for trial in trials_of(store, old.id) if trial.slot.case_id in ids)
         run, rows = await fill_run(store, run, slots, trials, lambda trial: regrader.regrade(grader, trial), graded_by)
-    results = results_of(run, suite, bundles, slots, rows)
+    keep_summary(store, results := results_of(run, suite, bundles, slots, rows))
     flipped = sorted(regrader.flipped, key=lambda flip: (flip.case_id, flip.bundle, flip.trial))
     return Regraded(**vars(results), flipped=flipped, left_out=left_out)
 
