@@ -147,6 +147,12 @@ def test_tests_saved_by_excel_are_the_same_tests(project, separator, encoding):
     assert [case.input for case in cases] == ["Привет, где заказ? (доставка)"]
 
 
+def test_an_open_quote_does_not_swallow_the_tests_below_it(project):
+    project.write("tests.csv", 'q,__expected\none,"contains: a\ntwo,contains: b\n')
+    with pytest.raises(swapgate.BadInput, match="row 2: a quoted cell is not closed"):
+        convert(project, tests="file://tests.csv")
+
+
 @pytest.mark.parametrize(
     "transform", ["json.a[0]", "(json) => json.a[0]", "(reply, text) => reply.a[0];", "r=>r?.a[0]"]
 )

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from swapgate.core.errors import BadInput
-from swapgate.core.files.documents import Place
+from swapgate.core.files.documents import Document, Place
 from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.files.records import read_records
 from swapgate.core.files.scalars import NO_ERROR_WORDS
@@ -69,12 +69,16 @@ class MeasurementsFile(Spec, frozen=True):
 
 def load_measurements(path: Path) -> Table:
     """A measurements file, or a bare table of its rows."""
-    reader = Reader(read_records(path, MeasuredRow))
+    return measurements_in(read_records(path, MeasuredRow))
+
+
+def measurements_in(document: Document) -> Table:
+    reader = Reader(document)
     rows_at: Place
-    if isinstance(reader.document.data, list):
-        header, rows_reader, rows_at = MeasurementsFile(reader.document.data), reader, ()
+    if isinstance(document.data, list):
+        header, rows_reader, rows_at = MeasurementsFile(document.data), reader, ()
     else:
-        header, rows_reader, rows_at = reader.read(MeasurementsFile, reader.document.data), reader, ("measurements",)
+        header, rows_reader, rows_at = reader.read(MeasurementsFile, document.data), reader, ("measurements",)
     written = header.measurements
     if isinstance(written, str):
         rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
@@ -104,7 +108,7 @@ def load_measurements(path: Path) -> Table:
             table = replayed(table, cases)
         table.verify()
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
+        raise BadInput(f"{document.path}: {error}") from None
     return table
 
 

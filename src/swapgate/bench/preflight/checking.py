@@ -9,7 +9,7 @@ import msgspec
 
 from swapgate.agent.grading import judges_of, verify_graders
 from swapgate.bench.authoring.trying import try_case
-from swapgate.bench.measurements import MeasuredRow, MeasurementsFile, load_measurements
+from swapgate.bench.measurements import MeasuredRow, MeasurementsFile, measurements_in
 from swapgate.bench.offline.answers import AnswerRow, AnswersFile
 from swapgate.bench.plans import load_experiment, plan_experiment
 from swapgate.bench.playing.fixtures import fixture_functions
@@ -138,10 +138,14 @@ class _Checker:
         else:
             keys = data[0].keys() if isinstance(data, list) and data and isinstance(data[0], dict) else set()
             kind = _ROWS[max(_ROWS, key=lambda row: len(keys & set(row.__struct_fields__)))]
-        if kind == "suite" and not is_lines:
+        if kind in ("suite", "measurements") and not is_lines:
             self._parsed[path] = document
         self._suites_given += kind == "suite"
         return kind
+
+    def _document(self, path: Path) -> Document:
+        """A long file is parsed once. Of JSON Lines, only the beginning has been."""
+        return self._parsed.pop(path, None) or read_document(path)
 
     def _bundle(self, file: Checked, path: Path) -> None:
         try:
@@ -157,7 +161,7 @@ class _Checker:
         self._bundles.append(bundle)
 
     def _suite(self, file: Checked, path: Path) -> None:
-        suite = suite_in(self._parsed.pop(path, None) or read_document(path))
+        suite = suite_in(self._document(path))
         self._suites.append(suite)
         # With several suites there is no telling which bundle is meant for which.
         judges = {judge.hash for judge in judges_of(suite.cases, suite.attachments).values()}
@@ -207,7 +211,7 @@ class _Checker:
         file.summary = f"{count(len(answers.keys), 'row')}, by {', '.join(sorted(answers.currencies))}"
 
     def _measurements(self, file: Checked, path: Path) -> None:
-        file.summary = count(sum(map(len, load_measurements(path).bundles.values())), "row")
+        file.summary = count(sum(map(len, measurements_in(self._document(path)).bundles.values())), "row")
 
     def _release_plan(self, file: Checked, path: Path) -> None:
         verify_plan(plan := load_plan(path))

@@ -7,15 +7,13 @@ from typing import Any
 import msgspec
 
 from swapgate.bench.promptfoo.patterns import from_javascript
-from swapgate.bench.promptfoo.source import Source, Unconvertible, is_file
+from swapgate.bench.promptfoo.source import Keys, Source, Unconvertible, is_file
 from swapgate.bench.promptfoo.templates import as_json, as_text, render
 from swapgate.checks.apply import find_fault
 from swapgate.core.files.documents import read_text
 from swapgate.core.files.json_schema import DRAFT
 from swapgate.core.files.yaml_text import Malformed, parse_yaml
 from swapgate.core.spec.checks import Checks
-
-Keys = dict[str, Any]
 
 # Our `equals` forgives spaces around an answer, and our `json_schema` a code fence. promptfoo forgives neither.
 _PADDED = {"regex": r"\A\s|\s\Z"}

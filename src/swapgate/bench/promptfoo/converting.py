@@ -9,15 +9,13 @@ from swapgate.bench.promptfoo.assertions import add_checks, checks_for
 from swapgate.bench.promptfoo.prompts import Prompt, as_input, prompts_of, rendered
 from swapgate.bench.promptfoo.providers import Provider, model_engine, providers_in, template_env
 from swapgate.bench.promptfoo.services import Made, http_engine
-from swapgate.bench.promptfoo.source import Source, Unconvertible, listed
+from swapgate.bench.promptfoo.source import Keys, Source, Unconvertible, listed
 from swapgate.bench.promptfoo.templates import as_json, as_text
 from swapgate.bench.promptfoo.tests import MOST_CASES, Test, tests_of
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import Document
 from swapgate.core.files.reader import Reader
 from swapgate.core.spec.bundle import Bundle
-
-Keys = dict[str, Any]
 
 # On the id, since that is the one thing about a case that every report shows.
 PARTLY_CHECKED = "-partly-checked"

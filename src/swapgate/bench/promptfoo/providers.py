@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from swapgate.bench.promptfoo.source import Source, Unconvertible, is_file, listed, mapping
+from swapgate.bench.promptfoo.source import Keys, Source, Unconvertible, is_file, listed, mapping
 from swapgate.bench.promptfoo.templates import Variables, as_text, render, render_all
 from swapgate.core.secrets import KEY_LIKE_NAME, remember
-
-Keys = dict[str, Any]
 
 ENV_REFERENCE = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _OPENAI_PARAMS = "seed top_p presence_penalty frequency_penalty stop response_format service_tier user metadata store"

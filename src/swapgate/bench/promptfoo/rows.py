@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swapgate.bench.promptfoo.source import Unconvertible
-from swapgate.core.files.tables import decoded_table
+from swapgate.core.files.tables import decoded_table, rows_in
 
 # A cell that begins with none of these is the whole expected answer.
 _TYPES = """agent-rubric answer-relevance bleu classifier contains contains-all contains-any contains-html contains-json
@@ -26,9 +26,9 @@ _DEFAULT_THRESHOLD = 0.75
 
 def tests_in_csv(path: Path) -> list[dict[str, Any]]:
     text = decoded_table(path)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    header, *rows = list(filter(any, csv.reader(io.StringIO(text), delimiter=separator))) or [[]]
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
+    header, *rows = list(filter(any, rows_in(path, reader))) or [()]
     for number, row in enumerate(rows, 2):
         if len(row) != len(header):
             raise Unconvertible(f"row {number} of {path.name} has {len(row)} cells, and its header {len(header)}")

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from swapgate.bench.promptfoo.providers import ENV_REFERENCE, Provider, keyless, shared_settings, template_env
-from swapgate.bench.promptfoo.source import Source, Unconvertible
+from swapgate.bench.promptfoo.source import Keys, Source, Unconvertible
 from swapgate.bench.promptfoo.templates import as_text, has_tags, render
 from swapgate.core.digest import digest
 
-Keys = dict[str, Any]
 # A case as it will be written, and the variables that made it.
 Made = tuple[Keys, Keys]
 

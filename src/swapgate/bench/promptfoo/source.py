@@ -11,6 +11,8 @@ from swapgate.core.files.reader import Reader
 from swapgate.core.files.trees import DISK
 from swapgate.core.secrets import scrub
 
+Keys = dict[str, Any]
+
 FILE = "file://"
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _MOST_VALUES = 5_000_000

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from swapgate.bench.promptfoo.rows import tests_in_csv
-from swapgate.bench.promptfoo.source import DATA_SUFFIXES, FILE, Source, Unconvertible, is_file, listed, mapping
+from swapgate.bench.promptfoo.source import DATA_SUFFIXES, FILE, Keys, Source, Unconvertible, is_file, listed, mapping
 from swapgate.bench.promptfoo.templates import as_json, as_text
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import read_text
@@ -15,8 +15,6 @@ from swapgate.core.files.documents import read_text
 MOST_CASES = 100_000
 _REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _NOT_TEXT = re.compile(r"\.(py|[cm]?[jt]s|pdf|png|jpe?g|gif|webp|bmp|svg|mp[34]|wav|webm|ogg)$", re.IGNORECASE)
-
-Keys = dict[str, Any]
 
 
 class Test(NamedTuple):

@@ -102,12 +102,11 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
         if names:
             return sheets[names[0]], found[names[0]][1]
     else:
-        csv.field_size_limit(MAX_FILE_BYTES)
         text = io.StringIO(decoded_table(path))
         found = {separator: _header_in(_split(text, separator, strict=False), known) for separator in ",;\t|"}
         separator = max(found, key=lambda separator: found[separator][0])
         if found[separator][0] > 1:
-            return _all_rows(path, _split(text, separator, strict=True)), found[separator][1]
+            return rows_in(path, _split(text, separator, strict=True)), found[separator][1]
     keys = ", ".join(dict.fromkeys(column.keys[0] for column in known.values()))
     raise BadInput(
         f"{path}: none of the first {HEADER_WITHIN_ROWS} rows is a header. Add a row that names the columns, "
@@ -130,7 +129,9 @@ def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str
     return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _all_rows(path: Path, reader: Iterator[list[str]]) -> Rows:
+def rows_in(path: Path, reader: Iterator[list[str]]) -> Rows:
+    """All that a strict CSV reader gives."""
+    csv.field_size_limit(MAX_FILE_BYTES)
     rows: list[tuple[str, ...]] = []
     try:
         # Cells repeat, and one copy of each makes every later pass quicker.
