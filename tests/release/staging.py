@@ -8,9 +8,11 @@ from itertools import count
 from typing import NamedTuple
 
 import aiohttp
+from aiohttp import web
 
 import swapgate
 from swapgate.api import releasing
+from swapgate.core.listening import listening
 from swapgate.release.routing import gets_candidate, identity_of
 
 TOKEN = "made-up-gateway-token"
@@ -120,6 +122,40 @@ async def client_at(base_url):
 async def gateway(bundle=None, **settings):
     async with swapgate.serve(bundle, port=0, **settings) as serving, client_at(serving.base_url) as client:
         yield client
+
+
+@asynccontextmanager
+async def replica(shop, *options):
+    with shop.project.start("serve", "--port", 0, *options) as process:
+        try:
+            async with client_at((await asyncio.to_thread(process.stdout.readline)).split()[-1]) as client:
+                yield process, client
+        finally:
+            process.terminate()
+            await asyncio.to_thread(process.communicate)
+
+
+async def health(client, wanted):
+    async with asyncio.timeout(30):
+        while True:
+            async with client.session.get(client.base_url.replace("v1", "healthz")) as response:
+                if response.status == wanted:
+                    return await response.text()
+            await asyncio.sleep(0.1)
+
+
+@asynccontextmanager
+async def webhook():
+    events = []
+
+    async def receive(request):
+        events.append(await request.json())
+        return web.Response()
+
+    app = web.Application()
+    app.router.add_post("/{token}", receive)
+    async with listening(web.AppRunner(app), "127.0.0.1", 0) as origin:
+        yield f"{origin}/made-up-hook-token", events
 
 
 async def until(condition):

@@ -1,28 +1,11 @@
 import asyncio
-from contextlib import asynccontextmanager
 from itertools import islice
 
 import pytest
-from aiohttp import web
-from release.staging import evidence, gateway, steps, stopped, until
+from release.staging import evidence, gateway, steps, stopped, until, webhook
 
 from swapgate.api import releasing
 from swapgate.core.errors import Refused
-from swapgate.core.listening import listening
-
-
-@asynccontextmanager
-async def webhook():
-    events = []
-
-    async def receive(request):
-        events.append(await request.json())
-        return web.Response()
-
-    app = web.Application()
-    app.router.add_post("/{token}", receive)
-    async with listening(web.AppRunner(app), "127.0.0.1", 0) as origin:
-        yield f"{origin}/made-up-hook-token", events
 
 
 async def test_the_whole_way_with_one_gateway_and_no_restart(either_store, shop):

@@ -3,14 +3,12 @@
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from itertools import islice
 
 import aiohttp
 import pytest
-from release.staging import client_at, gateway, steps, until
-from sqlalchemy import make_url
+from release.staging import gateway, health, replica, steps, until
 
 from swapgate.api import releasing
 from swapgate.release.moving import roll_back
@@ -19,26 +17,6 @@ from swapgate.store.releases import changing
 from swapgate.store.turns import get_turn
 
 on_postgresql = pytest.mark.parametrize("either_store", ["postgresql"], indirect=True)
-
-
-@asynccontextmanager
-async def replica(shop):
-    with shop.project.start("serve", "--port", 0) as process:
-        try:
-            async with client_at((await asyncio.to_thread(process.stdout.readline)).split()[-1]) as client:
-                yield process, client
-        finally:
-            process.terminate()
-            await asyncio.to_thread(process.communicate)
-
-
-async def health(client, wanted):
-    async with asyncio.timeout(30):
-        while True:
-            async with client.session.get(client.base_url.replace("v1", "healthz")) as response:
-                if response.status == wanted:
-                    return await response.text()
-            await asyncio.sleep(0.1)
 
 
 @on_postgresql
@@ -114,33 +92,3 @@ def test_a_replica_that_goes_silent_while_it_counts_does_not_block_a_rollback(ei
     shop.start()
     with Store() as store, ThreadPoolExecutor(1) as other, pytest.raises(StoreUnavailable), changing(store):
         assert other.submit(roll_back, store, None, None).result(timeout=60)[0].stage == "rolled_back"
-
-
-@on_postgresql
-async def test_a_store_that_goes_silent_shows_in_healthz(either_store, shop, monkeypatch):
-    shop.start()
-    url, flowing = make_url(either_store), asyncio.Event()
-
-    async def copy(reader, writer):
-        with suppress(ConnectionError):
-            while content := await reader.read(2**16):
-                await flowing.wait()
-                writer.write(content)
-        writer.close()
-
-    async def relay(reader, writer):
-        answers, requests = await asyncio.open_connection(url.host, url.port)
-        await asyncio.gather(copy(reader, requests), copy(answers, writer))
-
-    flowing.set()
-    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
-        relayed = url.set(host="127.0.0.1", port=server.sockets[0].getsockname()[1])
-        monkeypatch.setenv("SWAPGATE_STORE", relayed.render_as_string(hide_password=False))
-        async with replica(shop) as (_, client):
-            flowing.clear()
-            try:
-                assert "write tools are refused" in await health(client, 503)
-            finally:
-                flowing.set()
-            await health(client, 200)
-            assert (await client.say("pay")).text == "yes paid in full"

@@ -142,3 +142,13 @@ async def test_a_candidate_that_hangs_on_some_turns_is_not_promoted_on_the_other
         await until(lambda: evidence().candidate.turns == 3)
         with pytest.raises(Refused, match="3 of 6 turns"):
             releasing.promote_release()
+
+
+async def test_deleting_a_conversation_deletes_the_candidates_copy_of_it(shop, script):
+    shop.start()
+    shop.server.play(script({"when": {"model": "new"}, "say": "yes, private"}, {"say": "yes"}))
+    async with gateway() as client:
+        await client.say("hello", "one")
+    assert b"yes, private" in shop.project.stored_bytes()
+    await asyncio.to_thread(swapgate.delete_conversation, "one")
+    assert b"yes, private" not in shop.project.stored_bytes()
