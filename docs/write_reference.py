@@ -68,7 +68,8 @@ def structs_in(kind, found):
     if isinstance(kind, types.StructType):
         if kind.cls not in found:
             found[kind.cls] = kind
-            for field in kind.fields:
+            # A `call` is written as text, whatever it is kept as.
+            for field in (field for field in kind.fields if field.name != "call"):
                 structs_in(field.type, found)
         return found
     inner = [getattr(kind, name) for name in ("type", "item_type", "value_type") if hasattr(kind, name)]

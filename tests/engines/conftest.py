@@ -15,8 +15,8 @@ class Asker:
     def __init__(self, agent):
         self._agent = agent
 
-    async def ask(self, text="hi", *history):
-        return await self._agent.answer(Ask(text, history))
+    async def ask(self, text="hi", *history, **keys):
+        return await self._agent.answer(Ask(text, history, **keys))
 
 
 @pytest.fixture

@@ -242,3 +242,24 @@ def test_check_names_a_prompt_that_goes_nowhere(project, function, parameters, w
     function(f"def answer({parameters}): return 'yes'")
     done = project.cli("check", project.write("next.yaml", {"extends": "own.yaml", "prompt": "Be kind."}), code=0)
     assert ("never given `prompt`" in " ".join((done.out + done.err).split())) == warned
+
+
+TOLD = {"messages": [{"role": role, "content": "hi"} for role in ("user", "assistant", "user")]}
+LIVE = {"turns": ["hi", "again"]}
+
+
+@pytest.mark.parametrize(
+    ("case", "parameters", "refused"),
+    [
+        (TOLD, "input", True),
+        (LIVE, "input", True),
+        (TOLD, "input, context", True),
+        (LIVE, "input, context", False),
+        (TOLD, "input, history", False),
+        (LIVE, "messages", False),
+    ],
+)
+def test_earlier_messages_must_reach_the_agent(project, function, case, parameters, refused):
+    suite = project.suite([{"id": "a", "expect_any": ["yes"], **case}])
+    with pytest.raises(BadInput, match="earlier messages") if refused else nullcontext():
+        assert run(suite, function(f"def answer({parameters}): return 'yes'")).bundles["own"].successes == 1

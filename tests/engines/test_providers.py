@@ -352,3 +352,35 @@ async def test_responses_gets_its_items_back_in_their_order_and_phases(emulator,
     assert await sent_after([*steps, last]) == [*begun, *ended, "again"]
     edited = msgspec.structs.replace(last, content="Edited.")
     assert await sent_after([*steps, edited]) == [*begun, "sealed-3", "sealed-4", "Edited.", "again"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_ollamas_answer_to_a_prompt_that_it_cut_is_a_failure(emulator, agent_on, stream):
+    server = emulator({"say": "yes"}, dialect="ollama", context_tokens=4096)
+    settings = {"price": USD, "params": {"stream": stream}}
+    fits = await (await agent_on("ollama", server, {"prompt": "One more rule. " * 1000}, **settings)).ask()
+    assert (fits.failure, fits.answer) == (None, "yes")
+    cut = await (await agent_on("ollama", server, {"prompt": "One more rule. " * 1200}, **settings)).ask()
+    assert (cut.failure.kind, cut.failure.status, cut.answer) == ("context", None, "")
+    assert "OLLAMA_CONTEXT_LENGTH" in cut.failure.cure and cut.cost > 0
+
+
+async def test_calls_that_came_without_ids_are_told_apart_across_rounds(emulator, agent_on):
+    rules = {"call": {"name": "lookup"}}, {"when": {"round": 2}, "call": {"name": "other"}}, {"say": "yes"}
+    server = emulator(*rules, dialect="gemini")
+    assert (await (await agent_on("gemini", server)).ask()).answer == "yes"
+    assert len({message["tool_call_id"] for message in server.requests[-1].body["messages"][2::2]}) == 2
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_geminis_thoughts_are_no_part_of_its_answer(emulator, agent_on, stream):
+    server = emulator({"say": "Use `<thought>`.", "reasoning": "A long enough thought."}, dialect="gemini")
+    params = {"extra_body": {"google": {"thinking_config": {"include_thoughts": True}}}}
+    agent, shown = await agent_on("gemini", server, params=params), []
+
+    async def on_text(text):
+        shown.append(text)
+
+    turn = await agent.ask(on_text=on_text if stream else None)
+    assert (turn.answer, turn.reasoning) == ("Use `<thought>`.", "A long enough thought.")
+    assert "".join(shown) == (turn.answer if stream else "")

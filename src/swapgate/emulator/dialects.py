@@ -110,7 +110,16 @@ class _Gemini(_Dialect):
                 require(signature in known, "Corrupted thought signature.")
 
     def thoughts(self, asked: Asked, answer: Answer, texts: list[str]) -> list[Json]:
-        return []
+        google = (asked.body.get("extra_body") or {}).get("google", {})
+        if not google.get("thinking_config", {}).get("include_thoughts"):
+            return []
+        return [{"content": text} for text in (f"<thought>{texts[0]}", *texts[1:], "</thought>")]
+
+    def whole(self, asked: Asked, answer: Answer) -> Any:
+        """Thoughts come inside the text."""
+        thoughts = self.thoughts(asked, answer, [answer.reasoning]) if answer.reasoning else []
+        text = "".join(thought["content"] for thought in thoughts) + answer.text
+        return super().whole(asked, replace(answer, text=text, reasoning=""))
 
     def call(self, asked: Asked, answer: Answer, position: int) -> Json:
         signature = {"google": {"thought_signature": signed(asked.model, "call")}}

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
+from swapgate.core.digest import digest
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.tool import Tool
@@ -81,7 +82,7 @@ class ChatUsage(msgspec.Struct):
     completion_tokens_details: TokenDetails | None = None
 
 
-class _Reply(msgspec.Struct):
+class ChatReply(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: ChatUsage | None = None
     model: str | None = None
@@ -92,7 +93,7 @@ class _Reply(msgspec.Struct):
     message: Any = None
 
 
-_decode = msgspec.json.Decoder(_Reply, strict=False).decode
+_decode = msgspec.json.Decoder(ChatReply, strict=False).decode
 _NO_DETAILS, _NO_CHOICE, _NO_MESSAGE = TokenDetails(), _Choice(), ChatMessage()
 
 
@@ -141,8 +142,8 @@ class ChatCodec(Codec):
             raise ValueError("it has no `choices` with a `message`")
         return self.completion(reply, choice.message or _NO_MESSAGE, choice.finish_reason)
 
-    def stream_decoder(self) -> "_ChatStream":
-        return _ChatStream(self)
+    def stream_decoder(self) -> "ChatStream":
+        return ChatStream(self)
 
     def state_of(self, message: ChatMessage) -> dict[str, Any] | None:
         """The fields of a reply and of its calls that go back with it. Servers that send them expect that."""
@@ -163,7 +164,7 @@ class ChatCodec(Codec):
             (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens,
         )
 
-    def completion(self, reply: _Reply, message: ChatMessage, finish_reason: str | None) -> Completion:
+    def completion(self, reply: ChatReply, message: ChatMessage, finish_reason: str | None) -> Completion:
         calls = message.calls
         state = self.state_of(message) if calls or self.keeps_every_state else None
         return Completion(
@@ -178,10 +179,10 @@ class ChatCodec(Codec):
         )
 
 
-class _ChatStream:
+class ChatStream:
     def __init__(self, codec: ChatCodec) -> None:
         self._codec = codec
-        self._whole = _Reply()
+        self._whole = ChatReply()
         self._texts: list[str] = []
         # Only those that bring more than text.
         self._deltas: list[ChatMessage] = []
@@ -232,10 +233,11 @@ def _finish(reason: str | None) -> Finish:
 
 
 def _requests(calls: Sequence[_ToolCall]) -> tuple[ToolRequest, ...]:
+    """Gemini gives no id, yet finds a result's tool by it, so two tools must never share one."""
     return tuple(
-        ToolRequest(call.id or f"call_{number}", call.function.name or "", arguments_text(call.function.arguments))
-        for number, call in enumerate(calls)
-        if call.function
+        ToolRequest(call.id or f"call_{n}_{digest(asked.name)[:8]}", asked.name or "", arguments_text(asked.arguments))
+        for n, call in enumerate(calls)
+        if (asked := call.function)
     )
 
 
@@ -283,7 +285,7 @@ def _encode_call(call: ToolRequest) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": function}
 
 
-def _failure_in(reply: _Reply) -> Failure | None:
+def _failure_in(reply: ChatReply) -> Failure | None:
     error = reply.error or (reply.choices and reply.choices[0].error)
     if reply.choices is None and not error and reply.status and reply.message:
         error = {"status": reply.status, "message": reply.message}

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
+from msgspec.structs import replace
+
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, counted_with_cache_inside
 from swapgate.core.spec.api_engine import ApiEngine, Azure, Yandex
@@ -12,12 +14,13 @@ from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message
 from swapgate.engines.codec import Codec, Completion
 from swapgate.engines.history import NOTHING, Manners, opening_instructions
-from swapgate.engines.openai_chat import ChatCodec, ChatUsage
+from swapgate.engines.openai_chat import ChatCodec, ChatMessage, ChatReply, ChatStream, ChatUsage
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.tool_loop import opener
 
 # Google's word for a call that Gemini did not make, and so never signed.
 _UNSIGNED = "skip_thought_signature_validator"
+_THOUGHT_TAG = re.compile(r"(?<!`)(</?)thought>")
 # Each of these takes at least one token.
 _WORD = re.compile(r"\w{3,}")
 _WORDS_THAT_ALWAYS_FIT = 1000
@@ -69,7 +72,23 @@ class _OpenRouter(_Preset):
     keeps_every_state = True
 
 
+class _GeminiStream(ChatStream):
+    def feed(self, data: bytes) -> str:
+        return _with_usual_tags(super().feed(data))
+
+
+def _with_usual_tags(text: str) -> str:
+    """Google leaves thoughts inside the text, under a tag of its own. Gemma models do so unasked."""
+    return _THOUGHT_TAG.sub(r"\1think>", text)
+
+
 class _Gemini(_NeverBlank):
+    def stream_decoder(self) -> ChatStream:
+        return _GeminiStream(self)
+
+    def completion(self, reply: ChatReply, message: ChatMessage, finish_reason: str | None) -> Completion:
+        return super().completion(reply, replace(message, content=_with_usual_tags(message.text)), finish_reason)
+
     def encode_message(self, message: Message) -> dict[str, Any]:
         wire = super().encode_message(message)
         if message.tool_requests:

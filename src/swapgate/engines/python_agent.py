@@ -50,10 +50,6 @@ def given_to(spec: Python) -> set[str]:
     return {*by_position, *by_name.values()}
 
 
-def takes_prompt(spec: Python) -> bool:
-    return "prompt" in given_to(spec)
-
-
 def _wants(function: Callable[..., Any], label: str) -> tuple[list[str], dict[str, str]]:
     """What the function takes. A first parameter of any other name gets the question."""
     by_position: list[str] = []

@@ -138,10 +138,6 @@ class Http(OwnEngine, frozen=True, kw_only=True, tag="http"):
         return {found[1] for _, text in _texts(self.body) if (found := PLACEHOLDER.fullmatch(text))}
 
     @property
-    def sends_prompt(self) -> bool:
-        return any(text == "$prompt" for _, text in _texts(self.body))
-
-    @property
     def label(self) -> str:
         address = urlsplit(self.url)
         return f"http/{address.netloc}{address.path}"
