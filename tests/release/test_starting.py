@@ -1,11 +1,12 @@
 import datetime
+import json
 
 import pytest
-from release.staging import RULES, gateway, steps
+from release.staging import RULES, gateway, steps, stopped
 
 import swapgate
 from swapgate.api import releasing
-from swapgate.core.errors import BadInput, Refused, SwapgateWarning
+from swapgate.core.errors import BadInput, Refused
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.release.bundles import for_shadow
 
@@ -114,8 +115,7 @@ def test_a_rehearsal_changes_nothing_and_calls_no_model(either_store, shop):
 
 
 def test_a_rehearsal_fails_when_nothing_would_stop_the_refund(shop):
-    with pytest.warns(SwapgateWarning, match="no `safety_checks`"):
-        shop.start(safety_checks=None)
+    shop.start(safety_checks={})
     failed = {proof.name for proof in releasing.rehearse_release().proofs if not proof.ok}
     assert failed == {"refusal", "stop", "freeze", "routing", "card"}
 
@@ -144,6 +144,28 @@ def test_latest_still_names_the_comparison_after_a_rollback_has_checked_recovery
     assert releasing.start_release("latest", shop.plan()).run == first.run
 
 
-def test_a_check_on_tools_is_only_a_warning_where_there_are_no_tools(shop):
-    with pytest.warns(UserWarning, match="neither bundle has any"):
-        assert releasing.start_release(shop.compare(tools=[]), shop.plan()).stage == "shadow"
+def test_with_no_tools_a_rule_against_a_call_holds_and_a_need_for_one_is_bad_input(shop):
+    run = shop.compare(tools=[])
+    for keys in ({"checks": {"expect_tools": ["look"]}}, {"canary": {"slices": [{"name": "looks", "tool": "look"}]}}):
+        with pytest.raises(BadInput, match="'look', which neither bundle declares"):
+            releasing.start_release(run, shop.plan(**keys))
+    assert releasing.start_release(run, shop.plan()).stage == "shadow"
+
+
+async def test_a_plan_with_no_safety_checks_keeps_the_order_that_the_safety_cases_ask_for(shop):
+    assert "approve before refund" in (await shop.canary(safety_checks=None)).ledger[0].why
+    async with gateway() as client:
+        await client.say("cheat", next(shop.conversations()))
+    assert not shop.paid
+    assert "tool_order" in stopped()
+
+
+def test_an_order_that_holds_only_for_its_own_case_is_not_made_a_rule(shop):
+    shop.compare()
+    cases = json.loads((shop.project.folder / "suite.yaml").read_text())["cases"]
+    cases[0]["tool_order"] = [["approve", "refund"], ["approve", "look"]]
+    cases[1]["input"] = "look"
+    suite = shop.project.suite(cases, fixtures={"refund": {"result": "paid"}})
+    run = swapgate.compare(suite, "old.yaml", "new.yaml", trials=3).run.id
+    why = releasing.start_release(run, shop.plan(safety_checks=None)).ledger[0].why
+    assert why.endswith("the suite's: approve before refund.")

@@ -1,18 +1,21 @@
 """Starting a release: only what was measured, and found eligible, may begin."""
 
 import time
-import warnings
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from swapgate.agent.grading import judges_of, verify_judges
 from swapgate.bench.preflight.admission import examine, load_card
 from swapgate.bench.preflight.release_plans import verify_plan
 from swapgate.bench.results import Results, load_results
-from swapgate.core.errors import BadInput, Refused, SwapgateWarning, suggest
+from swapgate.checks.observed import Observed
+from swapgate.checks.tools import tool_order
+from swapgate.core.errors import BadInput, Refused, suggest
 from swapgate.core.release import UNDER_WAY, Release, Standing, Step, Tally
 from swapgate.core.run import Run
 from swapgate.core.spec.bundle import Bundle
-from swapgate.core.spec.checks import TOOL_CHECKS
+from swapgate.core.spec.checks import TOOL_CHECKS, Checks
 from swapgate.core.spec.release import ReleasePlan
 from swapgate.gate.decision import Decision
 from swapgate.release.alerts import webhook_of
@@ -21,6 +24,7 @@ from swapgate.release.ledger import signature
 from swapgate.store.database import Store
 from swapgate.store.releases import add_release, add_step, changing, latest_standing, standing_in
 from swapgate.store.runs import find_run, new_run_id, now
+from swapgate.store.trials import trials_of
 
 FEWEST_CASES = 20
 
@@ -36,19 +40,23 @@ def start(store: Store, run_name: str, plan: ReleasePlan, why: str | None, by: s
     baseline, candidate = (results.specs[side.name] for side in sides)
     _verify_fit(plan, baseline, candidate)
     _require_consent_to_new_hosts(run, results, plan, baseline, candidate)
+    reasons = [why or f"Run {run.id} found {plan.candidate} eligible.", plan.few_cases_reason.strip()]
+    if plan.safety_checks is None and (orders := _orders_kept(store, run, results, (baseline, candidate))):
+        plan = replace(plan, safety_checks=Checks(tool_order=orders))
+        shown = "; ".join(" before ".join(order) for order in orders)
+        reasons.append(f"Its safety checks are the suite's: {shown}.")
+    elif not plan.safety.tool_names() and any(tool.effect == "write" for tool in candidate.tools):
+        reasons.append("No safety check limits its write tools.")
     standing = Standing(
         Release(new_run_id(), run.id, run.suite, *sides, plan), "shadow", {"shadow": Tally(time.time())}
     )
     figures = {"run": run.id, "cases": decision.cases, "difference": decision.difference}
     figures |= {"baseline": sides[0].hash, "candidate": sides[1].hash}
-    reason = f"{why or f'Run {run.id} found {plan.candidate} eligible.'} {plan.few_cases_reason}".strip()
+    reason = " ".join(filter(None, reasons))
     with changing(store) as connection:
         _require_the_way_clear(standing_in(connection), standing.release)
         add_release(connection, standing)
         add_step(connection, Step(standing.release.id, now(), "start", "shadow", signature(by), reason, figures))
-    if any(tool.effect == "write" for tool in candidate.tools) and not plan.safety_checks.tool_names():
-        caution = "The candidate has write tools, and no `safety_checks` watch them: a forbidden call would run."
-        warnings.warn(caution, SwapgateWarning, stacklevel=1)
     return standing
 
 
@@ -81,9 +89,23 @@ def _eligible(run: Run, results: Results, plan: ReleasePlan) -> Decision:
     return decision
 
 
+def _orders_kept(store: Store, run: Run, results: Results, bundles: tuple[Bundle, ...]) -> tuple[tuple[str, ...], ...]:
+    """Each `tool_order` of the safety cases that is a rule for every turn, as far as the run shows.
+
+    One that a successful trial of another case broke holds only for its own case, as a `forbid` check may.
+    """
+    cases = results.suite.cases if results.suite else ()
+    orders = list(dict.fromkeys(order for case in cases if case.safety for order in case.tool_order))
+    for bundle in bundles:
+        for trial in trials_of(store, run.id, bundle=bundle.name) if orders else ():
+            if all(verdict.ok for verdict in trial.verdicts):
+                orders = [order for order in orders if tool_order([order], Observed(trial.turns)).ok]
+    return tuple(orders)
+
+
 def _verify_fit(plan: ReleasePlan, baseline: Bundle, candidate: Bundle) -> None:
     """A check that could never fail would guard nothing, and a limit on an unknown cost could never be met."""
-    bundles, checks = (baseline, candidate), (plan.checks, plan.safety_checks)
+    bundles, checks = (baseline, candidate), (plan.checks, plan.safety)
     verify_plan(plan)
     webhook_of(plan)
     verify_judges(judges_of(checks, plan.attachments).values(), bundles)
@@ -92,13 +114,13 @@ def _verify_fit(plan: ReleasePlan, baseline: Bundle, candidate: Bundle) -> None:
         verify_tools(bundle)
         if any(each.only(TOOL_CHECKS).asked() for each in checks) and not all(e.reports_tools for e in bundle.engines):
             raise BadInput(f"The plan checks tool calls, but {bundle.name!r} reports none. Set its `read.tool_calls`.")
-    named = {each.tool for each in plan.canary.slices if each.tool}.union(*(each.tool_names() for each in checks))
     offered = sorted({name for bundle in bundles for name in bundle.tool_names})
+    # With no tools at all, a rule against a call holds, and is no slip of the pen. What needs a call is never met.
+    speaking = checks if offered else (Checks(expect_tools=plan.checks.expect_tools),)
+    named = {each.tool for each in plan.canary.slices if each.tool}.union(*(each.tool_names() for each in speaking))
     if (unknown := named.difference(offered)) and not any(bundle.has_own_tools for bundle in bundles):
-        name = min(unknown)
-        if offered:
-            raise BadInput(f"The plan names the tool {name!r}, which neither bundle declares. {suggest(name, offered)}")
-        warnings.warn(f"The plan names the tool {name!r}, and neither bundle has any.", SwapgateWarning, stacklevel=1)
+        cure = suggest(min(unknown), offered) if offered else "Remove it."
+        raise BadInput(f"The plan names the tool {min(unknown)!r}, which neither bundle declares. {cure}")
     for key, limit in (("shadow.budget", plan.shadow.budget), ("slo.max_cost_per_turn", plan.slo.max_cost_per_turn)):
         if limit is not None and not all(engine.currency for engine in candidate.engines):
             raise BadInput(f"The plan's `{key}` needs a price, and {candidate.name!r} has none. Add its `price`.")

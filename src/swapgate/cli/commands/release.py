@@ -23,6 +23,7 @@ def _step(take: Callable[[], "Status"], store: str | None, as_json: bool) -> Non
     from swapgate.api.releasing import release_status
     from swapgate.cli.output import print_json
     from swapgate.core.errors import BadInput, Refused
+    from swapgate.report.console import indented, open_console, text
     from swapgate.report.release import print_status
 
     try:
@@ -36,7 +37,11 @@ def _step(take: Callable[[], "Status"], store: str | None, as_json: bool) -> Non
                 standing = {"stage": None}
             print_json(standing | {"refused": str(refusal)})
         raise
-    print_json(reached) if as_json else print_status(reached, in_full=False)
+    if as_json:
+        print_json(reached)
+    else:
+        print_status(reached, in_full=False)
+        open_console().print(indented(text(reached.ledger[-1].why)))
 
 
 @command.command()

@@ -88,7 +88,8 @@ class ReleasePlan(Spec, frozen=True, kw_only=True):
     owner: Name
     rollback: Rollback
     checks: Checks = Checks()
-    safety_checks: Checks = Checks()
+    # Left out, they are taken from the suite as the release starts.
+    safety_checks: Checks | None = None
     shadow: Shadow = Shadow()
     canary: Canary = Canary()
     slo: Slo = Slo()
