@@ -1,9 +1,13 @@
 """The pages in a real browser. Every address here is a server that the test started on loopback."""
 
 import asyncio
+import os
 import re
 import shutil
-from contextlib import asynccontextmanager
+import socket
+import sys
+from contextlib import asynccontextmanager, closing
+from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
@@ -224,3 +228,21 @@ async def test_a_drift_alarm_is_marked_among_the_runs(project, emulator, script)
     assert "<td>40</td>" in html, "the second trials, which confirm the failures, are counted"
     assert '<line class="alarm"' in html
     assert "drift alarm" in html
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="acting as another user takes root on Linux")
+async def test_another_user_of_the_machine_cannot_read_the_private_store(project):
+    async def status_for(user):
+        os.seteuid(user)
+        try:
+            own = socket.socket()
+        finally:
+            os.seteuid(0)
+        own.connect(("127.0.0.1", urlsplit(address).port))
+        reader, writer = await asyncio.open_connection(sock=own)
+        with closing(writer):
+            writer.write(b"GET / HTTP/1.0\r\nHost: localhost\r\n\r\n")
+            return (await reader.read()).split()[1]
+
+    async with view() as address:
+        assert (await status_for(0), await status_for(65534)) == (b"200", b"403")

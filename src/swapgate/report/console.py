@@ -27,6 +27,10 @@ def text(*parts: str | tuple[str, str]) -> Text:
     return Text.assemble(*((scrub(harmless(content)), style) for content, style in styled))
 
 
+def badge(word: str, colour: str) -> tuple[str, str]:
+    return f" {word.upper()} ", f"bold reverse {colour}"
+
+
 def indented(renderable: RenderableType, by: int = 2) -> Padding:
     return Padding(renderable, (0, 0, 0, by), expand=False)
 

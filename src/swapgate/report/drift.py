@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from swapgate.core.watch import Drift
 from swapgate.core.wording import count, some
 from swapgate.report.explain import changes_in_words
-from swapgate.report.plain import percent
+from swapgate.report.plain import SIMULATED, percent
 
 if TYPE_CHECKING:
     from swapgate.bench.drift.blaming import Blame
@@ -60,7 +60,7 @@ def blame_finding(blame: "Blame") -> tuple[str, list[str]]:
     ):
         if names:
             lines.append(f"{label}: {some(names, 20)}.")
-    return blame.cause, lines + ["The models are simulated."] * blame.synthetic
+    return blame.cause, lines + [SIMULATED] * blame.synthetic
 
 
 def print_blame(blame: "Blame") -> None:
@@ -76,11 +76,11 @@ def print_blame(blame: "Blame") -> None:
         )
 
 
-def _print_finding(badge: str, lines: list[str], colour: str) -> None:
-    from swapgate.report.console import indented, open_console, text
+def _print_finding(word: str, lines: list[str], colour: str) -> None:
+    from swapgate.report.console import badge, indented, open_console, text
 
     console = open_console()
     console.print()
-    console.print(text((f" {badge.upper()} ", f"bold reverse {colour}"), f" {lines[0]}"))
+    console.print(text(badge(word, colour), f" {lines[0]}"))
     for line in lines[1:]:
         console.print(indented(text(line)))

@@ -9,13 +9,24 @@ from swapgate.core.wording import count, some
 from swapgate.gate.decision import Decision, fewest_trials
 from swapgate.gate.pairs import Interval
 from swapgate.gate.settling import Settling
-from swapgate.report.plain import milliseconds, percent, points
+from swapgate.report.plain import milliseconds, moment, percent, points
 
 MEANING = {
     "eligible": "may go on to shadow. That does not say it is better.",
     "rejected": "must not be released.",
     "inconclusive": "has not been shown to be safe or unsafe.",
 }
+
+
+def outcome_in_words(results: Results) -> tuple[str, str] | None:
+    """A badge and its words, for a run that decides nothing."""
+    if results.run is None or results.decisions:
+        return None
+    played = count(results.trials, "trial")
+    if not results.run.finished:
+        return "unfinished", f"{played} stored"
+    failed = results.trials - sum(figures.successes for figures in results.bundles.values())
+    return ("failed", f"{failed:,} of {played}") if failed else ("passed", played)
 
 
 def reasons_in_words(results: Results, decision: Decision) -> list[tuple[str, str]]:
@@ -107,7 +118,7 @@ def _differences(results: Results, decision: Decision, difference: Interval) -> 
     yield (
         "This suite",
         f"{points(difference.estimate)} points against {results.table.baseline} (90% interval {_span(difference)}), "
-        f"on these {decision.cases} cases only{rounds}.{' Worse, but within the margin.' if within else ''}",
+        f"on these {decision.cases:,} cases only{rounds}.{' Worse, but within the margin.' if within else ''}",
     )
     if decision.new_cases:
         yield "New cases", f"{_span(decision.new_cases)} points on others like these (95% interval)."
@@ -162,7 +173,7 @@ def record_rows(results: Results) -> list[tuple[str, str]]:
     if gate := record.gate:
         design += ", strict" if gate.regression == "strict" else f", margin {gate.margin * 100:g} points"
     rows = [
-        ("Date", f"{record.date[:16].replace('T', ' ')} UTC, swapgate {record.version}"),
+        ("Date", f"{moment(record.date)}, swapgate {record.version}"),
         ("Owner", record.owner or "not stated"),
         ("Scope", record.scope or "not stated"),
         ("Suite", f"{record.suite} {record.suite_hash}, checks {record.checks_hash}"),

@@ -11,7 +11,18 @@ from swapgate.report.plain import clipped, milliseconds, percent
 
 _MOST_LISTED = 10
 _HELD_OUT = "(held out)"
+# Of the figures whose names do not say it.
+MEANINGS = {
+    "By trial number": "The successes among the first trials of all cases, among the second, and so on",
+    "pass^k": "The chance that one, two, three… trials of a case all succeed",
+    "Pass rate, weighted": "Every case counts the same, however many trials it was given",
+    "p95 upper bound": "The true p95 is below this, with 95% confidence",
+}
 _Row = tuple[str, Callable[[Figures], str | None]]
+
+
+def bundle_names(results: Results) -> list[str]:
+    return [f"{name} (baseline)" if name == results.table.baseline != "baseline" else name for name in results.bundles]
 
 
 def bundle_rows(results: Results) -> list[list[str]]:
@@ -88,7 +99,7 @@ def _figures(results: Results) -> list[_Row]:
     reasons = any(figures.mean_reasoning_tokens for figures in everyone)
     unsafe = any(figures.safety_failures for figures in everyone)
     guarded = any(spec.guard for spec in results.specs.values()) or any(f.guarded_trials for f in everyone)
-    rates: list[_Row] = [("Successes", lambda f: f"{f.successes}/{f.expected_trials}  {percent(f.pass_rate)}")]
+    rates: list[_Row] = [("Successes", lambda f: f"{f.successes:,}/{f.expected_trials:,}  {percent(f.pass_rate)}")]
     if results.table.rounds or any(not row.weight for rows in results.table.bundles.values() for row in rows):
         rates = [("Pass rate, weighted", lambda f: percent(f.pass_rate)), ("Trials played", lambda f: f"{f.trials:,}")]
     return [

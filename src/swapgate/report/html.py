@@ -64,6 +64,7 @@ def templates() -> Environment:
     )
     environment.globals |= {
         "explain": explain,
+        "figures": figures,
         "charts": html_charts,
         "trials": html_trials,
         "reviews": reviews,
@@ -86,7 +87,7 @@ def templates() -> Environment:
         "clipped": plain.clipped,
         "spelt": reviews.spelt,
         "thousands": "{:,}".format,
-        "moment": lambda at: f"{at[:16].replace('T', ' ')} UTC",
+        "moment": plain.moment,
     }
     return environment
 

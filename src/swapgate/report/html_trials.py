@@ -34,7 +34,8 @@ def marks(rows: Sequence[Measurement], reviewed: Mapping[TrialKey, Review]) -> M
     pieces = []
     for row in sorted(rows, key=lambda row: row.trial):
         review, kind = reviewed.get(row.key), outcome(row)
-        notes = [f"trial {row.trial}: {OUTCOMES[kind]}", row.failed, row.flags, review and spelt(label_on(row, review))]
+        label = spelt(label_on(row, review)) if review else ""
+        notes = [f"trial {row.trial}: {OUTCOMES[kind]}", row.failed, row.flags, label]
         classes = f"mark {kind}{' flagged' if row.flags else ''}{' read' if review else ''}"
         pieces.append(f'<i class="{classes}" title="{escape(", ".join(filter(None, notes)))}"></i>')
     return Markup("".join(pieces))

@@ -2,10 +2,10 @@
 
 import html
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from swapgate.bench.results import Results
+from swapgate.bench.reviews.grid import Grid, rate_of
 from swapgate.core.secrets import hide
 from swapgate.core.trial import Measurement
 from swapgate.core.wording import count
@@ -13,11 +13,12 @@ from swapgate.report.explain import (
     MEANING,
     cautions,
     labelled_findings,
+    outcome_in_words,
     ranking_in_words,
     reasons_in_words,
     record_rows,
 )
-from swapgate.report.figures import bundle_rows, group_rows
+from swapgate.report.figures import bundle_names, bundle_rows, group_rows
 from swapgate.report.plain import clipped, harmless
 from swapgate.report.shortfalls import Fetch, shortfall
 
@@ -26,7 +27,7 @@ MOST_BYTES = 60_000
 _CUT = "_The rest is left out, to fit GitHub's limit. The HTML report has it all._"
 _MOST_ROWS = 40
 _MOST_ANSWERS = 15
-_MARKS = {"eligible": "✅", "rejected": "❌", "inconclusive": "⚠️"}
+_MARKS = {"eligible": "✅", "rejected": "❌", "inconclusive": "⚠️", "passed": "✅", "failed": "❌", "unfinished": "⚠️"}
 _SYNTAX = re.compile(r"[\\`*\[\]<>|~&$!#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
 # GitHub finds mentions, references, addresses and emoji in the rendered text, where a backslash no longer stops them.
 _LIVE = re.compile(r"@|#(?=\d)|\bgh-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
@@ -59,9 +60,8 @@ def _blocks(results: Results, fetch: Fetch | None, opening: Sequence[str]) -> It
         yield _labelled(lines)
     if ranking := ranking_in_words(results):
         yield _text(ranking)
-    names = [f"{name} (baseline)" if name == results.table.baseline else name for name in results.bundles]
     if rows := bundle_rows(results):
-        yield _table(["", *names], rows)
+        yield _table(["", *bundle_names(results)], rows)
     if len(groups := group_rows(results)) > 1:
         yield _table(["Group", *results.bundles], groups)
     if run := results.run:
@@ -75,33 +75,23 @@ def _verdicts(results: Results) -> Iterator[str]:
     for decision in results.decisions:
         mark, meaning = _MARKS[decision.verdict], MEANING[decision.verdict]
         yield f"## {mark} {decision.verdict.capitalize()}: {_text(decision.candidate)} {meaning}"
-    if results.run and not results.decisions:
-        done = sum(figures.trials for figures in results.bundles.values())
-        failed = done - sum(figures.successes for figures in results.bundles.values())
-        if not results.run.finished:
-            yield f"## ⚠️ Unfinished: {count(done, 'trial')} stored"
-            yield from [_text(results.run.stop.message)] if results.run.stop else []
-        else:
-            yield (
-                f"## ❌ Failed: {failed:,} of {count(done, 'trial')}"
-                if failed
-                else f"## ✅ Passed: {count(done, 'trial')}"
-            )
+    if outcome := outcome_in_words(results):
+        yield f"## {_MARKS[outcome[0]]} {outcome[0].capitalize()}: {outcome[1]}"
+    if results.run and results.run.stop:
+        yield _text(results.run.stop.message)
 
 
 def _cases(results: Results, fetch: Fetch | None) -> Iterator[str]:
     """Against a baseline, the cases that changed. Otherwise those that failed."""
-    cases: defaultdict[str, dict[str, list[Measurement]]] = defaultdict(dict)
-    for bundle, rows in results.table.bundles.items():
-        for row in rows:
-            cases[row.case_id].setdefault(bundle, []).append(row)
+    grid = Grid(results)
+    cases = {case_id: grid.cells(case_id) for case_id in grid.failing}
     baseline = results.table.baseline if results.decisions else None
     judged = [decision.candidate for decision in results.decisions] or list(results.bundles)
     ranked = []
     for case_id, played in cases.items():
-        before = _rate(played[baseline]) if baseline in played else 1.0
-        moves = [_rate(played[name]) - before for name in judged if name in played]
-        safe = all(row.safety_passed for name in judged for row in played.get(name, ()))
+        before = rate_of(played[baseline]) if baseline and played[baseline] else 1.0
+        moves = [rate_of(played[name]) - before for name in judged if played[name]]
+        safe = all(row.safety_passed for name in judged for row in played[name])
         if any(moves) or not safe:
             ranked.append((safe, min(moves), case_id))
     listed = [case_id for *_, case_id in sorted(ranked)]
@@ -110,19 +100,13 @@ def _cases(results: Results, fetch: Fetch | None) -> Iterator[str]:
         return
     columns = [baseline, *judged] if baseline else judged
     yield f"### {count(len(listed), 'case')} {'changed' if baseline else 'failed'}, worst first"
-    yield _table(["Case", *columns], [[name, *(_tally(cases[name].get(c, ())) for c in columns)] for name in listed])
+    yield _table(["Case", *columns], [[name, *(_tally(cases[name][c]) for c in columns)] for name in listed])
     if fetch:
-        failed = (
-            [row for row in cases[case_id].get(name, ()) if not row.success] for case_id in listed for name in judged
-        )
+        failed = ([row for row in cases[case_id][name] if not row.success] for case_id in listed for name in judged)
         for _, rows in zip(range(_MOST_ANSWERS), filter(None, failed), strict=False):
             row = min(rows, key=lambda row: (row.safety_passed, row.error is not None, row.trial))
             where = f"{row.case_id}, {row.bundle}, trial {row.trial}"
             yield _folded("Failure", _fenced(shortfall(fetch(row), longest_answer=1200)), where)
-
-
-def _rate(rows: Sequence[Measurement]) -> float:
-    return sum(row.success for row in rows) / len(rows)
 
 
 def _tally(rows: Sequence[Measurement]) -> str:

@@ -4,6 +4,7 @@ import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 UNKNOWN = "unknown"
+SIMULATED = "The models are simulated."
 
 
 def harmless(text: str) -> str:
@@ -17,6 +18,10 @@ def clipped(text: str, limit: int) -> str:
     """The start of a text, on one line."""
     line = " ".join(text[: limit * 4].split())
     return f"{line[: limit - 1]}…" if len(line) > limit or len(text) > limit * 4 else line
+
+
+def moment(at: str) -> str:
+    return f"{at[:16].replace('T', ' ')} UTC"
 
 
 def percent(share: float | None) -> str:

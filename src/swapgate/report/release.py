@@ -8,8 +8,8 @@ import msgspec
 
 from swapgate.core.money import format_money
 from swapgate.core.wording import count
-from swapgate.report.console import indented, open_console, table, text
-from swapgate.report.plain import clipped, harmless, milliseconds
+from swapgate.report.console import badge, indented, open_console, table, text
+from swapgate.report.plain import SIMULATED, clipped, harmless, milliseconds
 
 if TYPE_CHECKING:
     from swapgate.release.card import RollbackCard
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from swapgate.release.status import Status
     from swapgate.store.effects import Effect
 
-_SIMULATED = "The models are simulated."
 _EFFECT_HEADERS = ("When", "Tool", "Arguments", "Outcome", "Idempotency key", "Turn")
 _NEXT_STEPS = {"rollout": "End it with: swapgate release finish", "rolled_back": "Next: swapgate release card"}
 
@@ -52,8 +51,7 @@ def evidence_notes(evidence: "Evidence") -> list[str]:
 def print_status(status: "Status", in_full: bool = True) -> None:
     console = open_console()
     colour = {"rolled_back": "red", "finished": "green"}.get(status.stage, "cyan")
-    badge = (f" {status.stage.replace('_', ' ').upper()} ", f"bold reverse {colour}")
-    console.print(text(badge, f" {who_answers(status)}"))
+    console.print(text(badge(status.stage.replace("_", " "), colour), f" {who_answers(status)}"))
     for line in findings(status):
         console.print(indented(text(line)))
     if not in_full:
@@ -87,13 +85,14 @@ def findings(status: "Status") -> Iterator[str]:
         yield f"{count(len(status.unknown_effects), 'write')} of unknown outcome: swapgate release effects --unknown"
     yield from (f"Warning: {warning}" for warning in status.warnings)
     if status.synthetic:
-        yield _SIMULATED
+        yield SIMULATED
 
 
 def print_rehearsal(rehearsal: "Rehearsal") -> None:
     console = open_console()
-    badge = (" PASSED ", "bold reverse green") if rehearsal.passed else (" FAILED ", "bold reverse red")
-    console.print(text(badge, f" {rehearsal.incident}"))
+    console.print(
+        text(badge("passed", "green") if rehearsal.passed else badge("failed", "red"), f" {rehearsal.incident}")
+    )
     for proof in rehearsal.proofs:
         console.print(indented(text(("yes ", "green") if proof.ok else ("NO  ", "bold red"), proof.claim)))
     for warning in rehearsal.warnings:
@@ -134,7 +133,7 @@ def card_as_markdown(card: "RollbackCard") -> str:
         happened = [("When", f"{_moment(card.stop.at)} UTC"), ("By", card.stop.who), ("Why", card.stop.why)]
         lines += ["", "## The rollback", "", *_fields([*happened, ("Recovery", recovery)])]
         lines += ["", "## Effects to reconcile", "", *_effects_table(card.effects)]
-    return "\n".join([*lines, "", _SIMULATED] if card.synthetic else lines)
+    return "\n".join([*lines, "", SIMULATED] if card.synthetic else lines)
 
 
 def _fields(fields: Sequence[tuple[str, str]]) -> list[str]:

@@ -10,20 +10,22 @@ from rich.text import Text
 from swapgate.bench.results import Results
 from swapgate.core.trial import Measurement, Trial
 from swapgate.core.wording import count, some
-from swapgate.report.console import print_indented, table, text
+from swapgate.report.console import badge, print_indented, table, text
 from swapgate.report.explain import (
     MEANING,
     cautions,
     labelled_findings,
+    outcome_in_words,
     ranking_in_words,
     reasons_in_words,
     record_rows,
 )
-from swapgate.report.figures import bundle_rows, group_rows
+from swapgate.report.figures import bundle_names, bundle_rows, group_rows
 from swapgate.report.plain import clipped
 from swapgate.report.shortfalls import Fetch
 
 _COLOURS = {"eligible": "green", "rejected": "red", "inconclusive": "yellow"}
+_COLOURS |= {"passed": "green", "failed": "red", "unfinished": "yellow"}
 _FAILURES_SHOWN = 12
 _MOST_GROUPS = 40
 _WIDEST_PANEL = 120
@@ -39,10 +41,9 @@ def print_results(console: Console, results: Results, fetch: Fetch | None = None
     _print_verdicts(console, results)
     for caution in cautions(results):
         console.print(text((caution, "yellow")), soft_wrap=not console.is_terminal)
-    names = [f"{name} (baseline)" if name == results.table.baseline != "baseline" else name for name in results.bundles]
     if rows := bundle_rows(results):
         console.print()
-        _print_by_bundle(console, ["", *names], list(map(_styled, rows)))
+        _print_by_bundle(console, ["", *bundle_names(results)], list(map(_styled, rows)))
     if 1 < len(groups := group_rows(results)) <= _MOST_GROUPS:
         _print_by_bundle(console, ["Group", *results.bundles], groups)
     if fetch:
@@ -87,8 +88,8 @@ def _labelled(rows: Iterable[tuple[Text, str]]) -> Table:
 def _print_verdicts(console: Console, results: Results) -> None:
     for decision in results.decisions:
         colour = _COLOURS[decision.verdict]
-        badge = (f" {decision.verdict.upper()} ", f"bold reverse {colour}")
-        heading = text(badge, " ", (decision.candidate, "bold"), f" {MEANING[decision.verdict]}")
+        meaning = MEANING[decision.verdict]
+        heading = text(badge(decision.verdict, colour), " ", (decision.candidate, "bold"), f" {meaning}")
         lines = [
             *((text((code, f"bold {colour}")), words) for code, words in reasons_in_words(results, decision)),
             *((text((label, "dim")), words) for label, words in labelled_findings(results, decision)),
@@ -104,15 +105,8 @@ def _print_verdicts(console: Console, results: Results) -> None:
         console.print()
     if ranking := ranking_in_words(results):
         console.print(text((ranking, "bold")))
-    if results.run and not results.decisions:
-        failed = sum(figures.trials - figures.successes for figures in results.bundles.values())
-        done = sum(figures.trials for figures in results.bundles.values())
-        if not results.run.finished:
-            console.print(text((" UNFINISHED ", "bold reverse yellow"), f" {count(done, 'trial')} stored"))
-        elif failed:
-            console.print(text((" FAILED ", "bold reverse red"), f" {failed:,} of {count(done, 'trial')}"))
-        else:
-            console.print(text((" PASSED ", "bold reverse green"), f" {count(done, 'trial')}"))
+    if outcome := outcome_in_words(results):
+        console.print(text(badge(outcome[0], _COLOURS[outcome[0]]), f" {outcome[1]}"))
 
 
 def _print_failures(console: Console, results: Results, fetch: Fetch) -> None:

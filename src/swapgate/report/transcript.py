@@ -13,13 +13,13 @@ from swapgate.core.trial import Trial
 from swapgate.core.turn import Turn
 from swapgate.core.wording import count
 from swapgate.report.console import print_indented, text
-from swapgate.report.plain import milliseconds
+from swapgate.report.plain import SIMULATED, milliseconds
 
 
 def print_transcripts(console: Console, run: Run, case: Case, trials: Iterable[Trial]) -> None:
     currencies = {bundle.name: bundle.currency for bundle in run.bundles}
     if run.simulated:
-        console.print(text(("The models are simulated.", "yellow")))
+        console.print(text((SIMULATED, "yellow")))
     for trial in trials:
         row = trial.measure()
         outcome = ("passed", "green") if row.success else ("failed", "red")

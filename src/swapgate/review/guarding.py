@@ -1,7 +1,11 @@
-"""Keeping other pages in the same browser from reading or changing the store."""
+"""Keeping other pages in the same browser, and other users of the machine, from reading or changing the store."""
 
 import hmac
+import os
 import re
+from asyncio import BaseTransport
+from functools import lru_cache
+from pathlib import Path
 
 from aiohttp import web
 
@@ -16,6 +20,8 @@ def refusal(request: web.BaseRequest, token: str) -> str | None:
     headers, reads = request.headers, request.method in ("GET", "HEAD")
     if not _OWN_HOST.fullmatch(host := headers.get("Host", "")):
         return "These pages answer only to 127.0.0.1 and localhost. Open the address that `swapgate view` printed."
+    if _is_from_another_user(request.transport):
+        return "These pages answer only to the user who started `swapgate view`."
     foreign = headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
     foreign |= headers.get("Origin", f"http://{host}") != f"http://{host}"
     followed_a_link = reads and headers.get("Sec-Fetch-Dest") == "document"
@@ -25,6 +31,17 @@ def refusal(request: web.BaseRequest, token: str) -> str | None:
     if not reads and not (given.isascii() and hmac.compare_digest(given, token)):
         return "This page is from an earlier `swapgate view`. Reload it, then try again."
     return None
+
+
+@lru_cache(maxsize=64)
+def _is_from_another_user(connection: BaseTransport | None) -> bool:
+    """Only Linux says who owns a connection's other end. Root is let in: it can read the store as it is."""
+    theirs, ours = (connection and connection.get_extra_info(end) for end in ("peername", "sockname"))
+    if not (theirs and ours):
+        return True
+    row = re.compile(rf":{theirs[1]:04X} \w+:{ours[1]:04X} (?:\S+ +){{4}}(\d+)")
+    owners = {int(user) for table in Path("/proc/net").glob("tcp*") for user in row.findall(table.read_text())}
+    return any(user not in (0, os.geteuid()) for user in owners)
 
 
 def protective_headers() -> dict[str, str]:

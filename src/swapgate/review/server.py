@@ -49,16 +49,15 @@ class _Site:
 
     def handling(self, handler: Handler) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
-            if reason := refusal(request, self._token):
-                response = web.Response(status=403, text=reason)
-            else:
-                response = await asyncio.to_thread(self._respond, handler, request, await request.read())
+            response = await asyncio.to_thread(self._respond, handler, request, await request.read())
             response.headers.update(protective_headers())
             return response
 
         return handle
 
     def _respond(self, handler: Handler, request: web.Request, body: bytes) -> web.Response:
+        if reason := refusal(request, self._token):
+            return web.Response(status=403, text=reason)
         try:
             outcome = handler(self._shelf, _asked(request, body))
             return web.json_response(outcome._asdict()) if isinstance(outcome, Done) else self._rendered(outcome)

@@ -27,7 +27,7 @@ _decode_answers = msgspec.json.Decoder(_Answers).decode
 
 def digests_of(store: Store, run_id: str, case_ids: Sequence[str]) -> Iterator[tuple[TrialKey, str, bool]]:
     """Each trial of these cases, with its `answer_digest` and whether it is a near miss."""
-    query = select(trials.c["bundle", "case_id", "trial", "answer_digest", "near_miss"]).filter_by(run=run_id)
+    query = select(*trials.c["bundle", "case_id", "trial", "answer_digest", "near_miss"]).filter_by(run=run_id)
     for start in range(0, len(case_ids), _CASES_A_QUERY):
         with store.read() as connection:
             rows = connection.execute(query.where(trials.c.case_id.in_(case_ids[start : start + _CASES_A_QUERY]))).all()

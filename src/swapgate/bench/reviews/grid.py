@@ -9,7 +9,7 @@ from swapgate.core.spec.suite import Case
 from swapgate.core.trial import Measurement
 
 
-def _rate(rows: Sequence[Measurement]) -> float:
+def rate_of(rows: Sequence[Measurement]) -> float:
     """By weight, unless the case was only ever played to follow up a suspicion, which has none."""
     if weight := sum([row.weight for row in rows]):
         return round(sum([row.weight for row in rows if row.success]) / weight, 9)
@@ -44,7 +44,7 @@ class Grid:
         for bundle, rows in self.cells(case_id).items():
             if len(outcomes := {row.success for row in rows}) == 2:
                 self.flaky.add(case_id)
-                rates[bundle] = _rate(rows)
+                rates[bundle] = rate_of(rows)
             elif outcomes:
                 rates[bundle] = float(outcomes.pop())
         if len(set(rates.values())) > 1:

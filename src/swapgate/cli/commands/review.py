@@ -10,7 +10,6 @@ CaseId = Annotated[str, typer.Argument(metavar="CASE")]
 BundleName = Annotated[str | None, typer.Option("--bundle", help="Needed where the case has several answers.")]
 TrialNumber = Annotated[int | None, typer.Option("--trial", help="Needed where the bundle has several answers.")]
 SuiteFile = Annotated[Path | None, typer.Option("--suite", help="The suite to add to. Else the run's own.")]
-_SIMULATED = "The models are simulated."
 
 
 @command.command()
@@ -24,6 +23,7 @@ def queue(
     from swapgate.api.reviewing import review_queue
     from swapgate.cli.output import print_json
     from swapgate.report.console import indented, open_console, text
+    from swapgate.report.plain import SIMULATED
     from swapgate.report.reviews import spelt
 
     unread = review_queue(run, limit=limit, store=store)
@@ -39,7 +39,7 @@ def queue(
         console.print(indented(text(item.answer)), "", sep="\n")
     console.print("Label one with: swapgate review mark RUN CASE LABEL" if unread else "The queue is read.")
     if any(item.synthetic for item in unread):
-        console.print(_SIMULATED)
+        console.print(SIMULATED)
 
 
 @command.command()
@@ -122,6 +122,7 @@ def summary(run: RunName = "latest", store: StoreOption = None, as_json: JsonOpt
     from swapgate.api.reviewing import review_scores
     from swapgate.cli.output import print_json
     from swapgate.report.console import open_console, table
+    from swapgate.report.plain import SIMULATED
     from swapgate.report.reviews import AGREEMENT_HEADERS, NO_DECISION, agreement_rows, reviewed_rows
 
     scores = review_scores(run, store=store)
@@ -133,4 +134,4 @@ def summary(run: RunName = "latest", store: StoreOption = None, as_json: JsonOpt
     if scores.checks:
         console.print("", table(AGREEMENT_HEADERS, agreement_rows(scores)), "", NO_DECISION, sep="\n")
     if scores.synthetic:
-        console.print(_SIMULATED)
+        console.print(SIMULATED)
