@@ -7,6 +7,7 @@ import shutil
 import socket
 import sys
 from contextlib import asynccontextmanager, closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -232,13 +233,13 @@ async def test_a_drift_alarm_is_marked_among_the_runs(project, emulator, script)
 
 @pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="acting as another user takes root on Linux")
 async def test_another_user_of_the_machine_cannot_read_the_private_store(project):
-    async def status_for(user):
+    async def status_for(user, family=socket.AF_INET, host="127.0.0.1"):
         os.seteuid(user)
         try:
-            own = socket.socket()
+            own = socket.socket(family)
         finally:
             os.seteuid(0)
-        own.connect(("127.0.0.1", urlsplit(address).port))
+        own.connect((host, urlsplit(address).port))
         reader, writer = await asyncio.open_connection(sock=own)
         with closing(writer):
             writer.write(b"GET / HTTP/1.0\r\nHost: localhost\r\n\r\n")
@@ -246,3 +247,5 @@ async def test_another_user_of_the_machine_cannot_read_the_private_store(project
 
     async with view() as address:
         assert (await status_for(0), await status_for(65534)) == (b"200", b"403")
+        if Path("/proc/net/tcp6").exists():
+            assert await status_for(65534, socket.AF_INET6, "::ffff:127.0.0.1") == b"403"

@@ -50,6 +50,13 @@ def highlights(verdicts: Iterable[Verdict], flags: Iterable[Flag] = (), searched
     return [*found, (searched, "found")] if searched else found
 
 
+def passed(verdicts: Sequence[Verdict]) -> list[str]:
+    """What a judge or a function said in passing an answer, then every check that passed."""
+    said = [f"{v.check}: {v.evidence}" for v in verdicts if v.ok and v.evidence and v.check in ("judge", "python")]
+    names = ", ".join(dict.fromkeys([verdict.check for verdict in verdicts if verdict.ok]))
+    return [*said, names] if names else []
+
+
 def as_json(value: Any) -> str:
     return msgspec.json.format(msgspec.json.encode(value).decode(), indent=0)
 
@@ -58,11 +65,11 @@ def asked_of(case: Case) -> list[tuple[str, str]]:
     return [(name, clipped(as_json(setting), 400)) for name, setting in case.asked()]
 
 
-def spending(turns: Sequence[Turn], row: Measurement, currency: str | None) -> list[str]:
+def spending(turns: Sequence[Turn], row: Measurement, currency: str | None) -> str:
     calls = [call for turn in turns for call in turn.calls]
     facts = [f"cost {format_money(row.cost, currency)}", f"latency {milliseconds(row.latency_ms)}"]
     if row.input_tokens is not None:
         cached = f" ({row.cached_tokens:,} cached)" if row.cached_tokens else ""
         reasoning = f" ({row.reasoning_tokens:,} reasoning)" if row.reasoning_tokens else ""
         facts.append(f"{row.input_tokens:,} tokens in{cached}, {row.output_tokens:,} out{reasoning}")
-    return [*facts, *[count(len(calls), "call")] * (len(calls) > 1), *filter(None, [row.model])]
+    return " · ".join([*facts, *[count(len(calls), "call")] * (len(calls) > 1), *filter(None, [row.model])])

@@ -3,6 +3,8 @@
 import hmac
 import os
 import re
+import socket
+import sys
 from asyncio import BaseTransport
 from functools import lru_cache
 from pathlib import Path
@@ -39,9 +41,14 @@ def _is_from_another_user(connection: BaseTransport | None) -> bool:
     theirs, ours = (connection and connection.get_extra_info(end) for end in ("peername", "sockname"))
     if not (theirs and ours):
         return True
-    row = re.compile(rf":{theirs[1]:04X} \w+:{ours[1]:04X} (?:\S+ +){{4}}(\d+)")
-    owners = {int(user) for table in Path("/proc/net").glob("tcp*") for user in row.findall(table.read_text())}
-    return any(user not in (0, os.geteuid()) for user in owners)
+    host = int.from_bytes(socket.inet_aton(theirs[0]), sys.byteorder)
+    # The owner is a row's eighth column. A closed connection's row has no inode in its tenth.
+    row = re.compile(rf"{host:08X}:{theirs[1]:04X} \w+:{ours[1]:04X} (?:\S+ +){{4}}(\d+) +\d+ [1-9]")
+    for table in sorted(Path("/proc/net").glob("tcp*")):
+        with table.open() as lines:
+            if found := next(filter(None, map(row.search, lines)), None):
+                return int(found[1]) not in (0, os.geteuid())
+    return False
 
 
 def protective_headers() -> dict[str, str]:
