@@ -11,10 +11,11 @@ import pytest
 from engines.harness import KEY, KEY_ENV
 from engines.harness_cli import HARNESSES, REAL, Cli, without_the_shells_logins
 from msgspec.structs import replace
+from release.staging import TOKEN, gateway, until
 from waiting import wait_until
 
 from swapgate.agent.agent import Agent, Ask
-from swapgate.api.conversations import delete_conversation
+from swapgate.api.conversations import conversations, delete_conversation
 from swapgate.api.talking import Conversation, TurnFailed
 from swapgate.core.spec.bundle import load_bundle
 from swapgate.core.turn import Message
@@ -447,6 +448,16 @@ def test_a_reply_that_broke_off_is_no_answer_and_its_cost_is_unknown(rig, whole_
         rig.play({"raw": {"headers": {"Content-Type": "text/event-stream"}, "body": body}})
     turn = rig.say("hello")
     assert (turn.answer, turn.finish, turn.failure and turn.failure.kind, turn.cost) == ("", "broken", "server", None)
+
+
+async def test_the_gateways_retention_deletes_a_conversations_sessions(rig, monkeypatch):
+    monkeypatch.setenv("SWAPGATE_TOKEN", TOKEN)
+    async with gateway(rig.bundle()) as client:
+        assert (await client.say("hello", "served")).status == 200
+    assert rig.session_files
+    async with gateway(rig.bundle(), keep_days=1e-9):
+        await until(lambda: not conversations())
+    assert not rig.session_files
 
 
 def test_deleting_a_conversation_deletes_its_sessions_and_no_other(rig, monkeypatch):
