@@ -127,10 +127,11 @@ async def regrade_run(
     if not old.finished:
         cure = f"Run `{old.kind}` again" if old.kind in ("grade", "regrade") else f"Run: swapgate resume {old.id}"
         raise BadInput(f"Run {old.id} is not finished, so it cannot be regraded. {cure}")
-    old_suite, bundles = stored_suite(store, old), stored_bundles(store, old)
+    bundles = stored_bundles(store, old)
     tariffs = tariffs_for(bundles, {bundle.name: bundle.hash for bundle in old.bundles}, priced)
     bundles |= {name: tariff.bundle for name, tariff in tariffs.items()}
-    suite, suite_path = _todays_suite(old, suite_path, old_suite if priced else None)
+    suite, suite_path = _todays_suite(store, old, suite_path, or_stored=bool(priced))
+    old_suite = suite if suite.hash == old.suite.hash else stored_suite(store, old)
     Pace(concurrency).verify((), suite, ())
     played = {row.key for row in measurements_of(store, old.id)}
     cases, left_out = _regradable(old, old_suite, suite, {case_id for _, case_id, _ in played}, skip_changed)
@@ -166,12 +167,12 @@ async def regrade_run(
     return Regraded(**vars(results), flipped=flipped, left_out=left_out)
 
 
-def _todays_suite(run: Run, named: Path | None, failing_that: Suite | None) -> tuple[Suite, Path | None]:
+def _todays_suite(store: Store, run: Run, named: Path | None, or_stored: bool) -> tuple[Suite, Path | None]:
     path = named or (Path(run.suite.path) if run.suite.path else None)
     if path and (named or path.is_file()):
         return load_suite(path), path
-    if failing_that:
-        return failing_that, path
+    if or_stored:
+        return stored_suite(store, run), path
     was = f"was at {path}, and is no longer there" if path else "did not come from a file"
     raise BadInput(f"The suite of run {run.id} {was}. Name today's with --suite.")
 
@@ -182,8 +183,7 @@ def _regradable(
     """The cases whose stored answers still answer them, and why each other one is left out."""
     before, today = {case.id: case for case in old.cases}, {case.id: case for case in new.cases}
     both = [case for case in new.cases if case.id in played]
-    edited = [] if old.hash == new.hash else both
-    changed = [case.id for case in edited if old.input_hash(before[case.id]) != new.input_hash(case)]
+    changed = [] if old is new else [c.id for c in both if old.input_hash(before[c.id]) != new.input_hash(c)]
     added = [case_id for case_id in today if case_id not in before]
     # A decision speaks for the whole suite, so it is never made on a part.
     if changed and (run.baseline or not skip_changed):

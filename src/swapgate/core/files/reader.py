@@ -246,11 +246,13 @@ _free_mapping = _mapping(_free)
 
 
 def _struct(kind: types.StructType) -> Step:
-    steps = {field.encode_name: _compile(field.type) for field in kind.fields if field.name != "attachments"}
+    fields = {field.encode_name: field.type for field in kind.fields if field.name != "attachments"}
+    # A file uses few of its keys, and the steps of all would add to every start.
+    step_for = cache(lambda key: _compile(fields[key]))
     texts = {field.encode_name for field in kind.fields if _takes_text(field.type)}
     never_null = {field.encode_name for field in kind.fields if not _takes_null(field.type)}
     if kind.tag_field:
-        steps[kind.tag_field] = _unchanged
+        fields[kind.tag_field] = types.AnyType()
     # A type may rework what the user wrote before its fields are read.
     prepare: Step | None = getattr(kind.cls, "prepare", None)
 
@@ -266,10 +268,10 @@ def _struct(kind: types.StructType) -> Step:
             elif entry is None and key in never_null and reader.document.is_json:
                 # Programs write null for what they leave out. In YAML it is more often a value lost to a `#`.
                 continue
-            elif key in steps:
-                result[key] = steps[key](entry, reader, (*place, key))
+            elif key in fields:
+                result[key] = step_for(key)(entry, reader, (*place, key))
             elif kind.forbid_unknown_fields:
-                raise reader.error((*place, str(key)), f"unknown key {str(key)[:80]!r}. {suggest(str(key), steps)}")
+                raise reader.error((*place, str(key)), f"unknown key {str(key)[:80]!r}. {suggest(str(key), fields)}")
         return result
 
     return step
