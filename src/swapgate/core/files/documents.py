@@ -162,13 +162,19 @@ def json_lines_in_parts(path: Path) -> Iterator[Document]:
 def _json_lines(path: Path, lines: Iterable[tuple[int, str]]) -> Document:
     # Files that were joined end to end each bring a byte-order mark.
     filled = {number: text for number, line in lines if (text := line.strip("\ufeff\x1a \t"))}
-    data = []
-    for number, text in filled.items():
-        try:
-            data.append(parse_json(text))
-        except Malformed as error:
-            raise BadInput(f"{path}:{number}: {error}") from None
-    return Document(path, data, "\n".join(filled.values()), list(filled))
+    text = "\n".join(filled.values())
+    # One list is parsed in half the time that its lines take. They are parsed alone to name the one at fault.
+    with suppress(Malformed):
+        if len(data := parse_json("[" + text.replace("\n", "\n,") + "]")) == len(filled):
+            return Document(path, data, text, list(filled))
+    return Document(path, [_json_line(path, *line) for line in filled.items()], text, list(filled))
+
+
+def _json_line(path: Path, number: int, text: str) -> Any:
+    try:
+        return parse_json(text)
+    except Malformed as error:
+        raise BadInput(f"{path}:{number}: {error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
