@@ -24,4 +24,5 @@ def save_snapshot(store: Store, run_id: str, content: bytes) -> None:
 
 def snapshot_of(store: Store, run_id: str) -> bytes | None:
     with store.read() as connection:
-        return connection.scalar(select(snapshots.c.content).filter_by(run=run_id, version=VERSION))
+        content: bytes | None = connection.scalar(select(snapshots.c.content).filter_by(run=run_id, version=VERSION))
+    return content
