@@ -1,6 +1,6 @@
 """Writing a stored run as a file for people or for CI."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from swapgate.api import PathLike
 from swapgate.bench.results import Results, load_results
 from swapgate.core.errors import BadInput
 from swapgate.core.files.writing import write_whole
-from swapgate.core.trial import Measurement, Trial
 from swapgate.store.answers import failures_of
 from swapgate.store.database import Store
 from swapgate.store.runs import find_run
@@ -31,11 +30,6 @@ def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None =
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}. Name another file with --out.") from None
     return results
-
-
-def fetcher(store: Store, run_id: str) -> Callable[[Measurement], Trial]:
-    """Gives the whole record of a row of this run."""
-    return partial(get_trial, store, run_id)
 
 
 def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterable[str]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
@@ -57,11 +58,11 @@ def _fetching(results: "Results", named: str | None) -> "Iterator[Callable[[Meas
     if results.run is None:
         yield None
         return
-    from swapgate.api.reporting import fetcher
     from swapgate.store.database import Store
+    from swapgate.store.trials import get_trial
 
     with Store(named, create=False) as store:
-        yield fetcher(store, results.run.id)
+        yield partial(get_trial, store, results.run.id)
 
 
 @contextmanager

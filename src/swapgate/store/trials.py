@@ -30,21 +30,11 @@ trials = Table(
 )
 
 
-class _Answered(msgspec.Struct, gc=False):
-    answer: str = ""
-
-
-class _Answers(msgspec.Struct, gc=False):
-    """A trial's record, of which only the answers are decoded."""
-
-    turns: list[_Answered]
-
-
 _encode = msgspec.json.Encoder().encode
 _decode_trial = msgspec.json.Decoder(Trial).decode
 _decode_figures = msgspec.json.Decoder(Measurement).decode
-_decode_answers = msgspec.json.Decoder(_Answers).decode
 _IN_ORDER = (trials.c.case_id, trials.c.bundle, trials.c.trial)
+_ONE = select(trials.c.record).where(*[column == bindparam(column.name) for column in (trials.c.run, *_IN_ORDER)])
 _BEYOND_THE_ANSWER = ("max_latency_ms", "max_cost")
 
 
@@ -81,36 +71,15 @@ def measurements_of(store: Store, run_id: str) -> list[Measurement]:
         return list(map(_decode_figures, rows.all()))
 
 
-def digests_of(store: Store, run_id: str) -> dict[TrialKey, str]:
-    """Each trial's `answer_digest`, by its key."""
-    query = select(*_IN_ORDER, trials.c.answer_digest).where(trials.c.run == run_id)
-    with store.read() as connection:
-        return {(bundle, case, trial): digest for case, bundle, trial, digest in connection.execute(query).all()}
-
-
-def near_misses_of(store: Store, run_id: str) -> set[TrialKey]:
-    query = select(*_IN_ORDER).where(trials.c.run == run_id, trials.c.near_miss)
-    with store.read() as connection:
-        return {(bundle, case, trial) for case, bundle, trial in connection.execute(query)}
-
-
-def answers_of(store: Store, run_id: str) -> Iterator[tuple[str, str]]:
-    """Every answer of a run with its case's id, case by case."""
-    query = select(trials.c.case_id, trials.c.record).where(trials.c.run == run_id).order_by(*_IN_ORDER)
-    with store.read() as connection:
-        for case_id, record in connection.execution_options(yield_per=256).execute(query):
-            for turn in _decode_answers(record).turns:
-                yield case_id, turn.answer
-
-
 def count_trials(store: Store, run_id: str) -> int:
     with store.read() as connection:
         return connection.execute(select(func.count()).where(trials.c.run == run_id)).scalar_one()
 
 
 def get_trial(store: Store, run_id: str, row: Measurement) -> Trial:
-    (trial,) = trials_of(store, run_id, case_id=row.case_id, bundle=row.bundle, trial=row.trial)
-    return trial
+    key = {"run": run_id, "case_id": row.case_id, "bundle": row.bundle, "trial": row.trial}
+    with store.read() as connection:
+        return _decode_trial(connection.execute(_ONE, key).scalar_one())
 
 
 def trials_of(

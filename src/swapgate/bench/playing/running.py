@@ -1,6 +1,5 @@
 """Starting a run, resuming it, and recording how it ended."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -173,9 +172,7 @@ async def _finish(
     results = results_of(run, suite, specs, slots, scheduler.rows)
     if not run.finished:
         raise RunStopped(run, results)
-    # Only a saving of time: `view` counts what is not there.
-    with suppress(StoreUnavailable):
-        keep_summary(store, results)
+    keep_summary(store, results)
     return results
 
 
