@@ -21,12 +21,13 @@ PAGES = {
     "The same, searched": "runs/{run}?q=A4321",
     "A case": "runs/{run}/case?id=case-4321",
     "The reading queue": "runs/{run}/queue",
+    "A run with no snapshot": "runs/{run}-00",
 }
 COMMANDS = ("runs", "show latest", "show latest case-4321", "check suite.yaml bundle.yaml")
 
 
 def copy_the_run(database: Path) -> str:
-    """Copying rows takes seconds, where playing them would take minutes. Gives the id of the last copy."""
+    """Copying rows takes seconds, where playing them would take minutes. Gives the id of the original."""
     with closing(sqlite3.connect(database)) as store, store:
         ((original, record),) = store.execute("SELECT id, record FROM runs")
         for number in range(COPIES):
@@ -39,7 +40,7 @@ def copy_the_run(database: Path) -> str:
                 store.execute(
                     f"INSERT INTO {table} (run, {rest}) SELECT ?, {rest} FROM {table} WHERE run = ?", (copy, original)
                 )
-    return copy
+    return original
 
 
 def milliseconds_to_fetch(url: str) -> str:
