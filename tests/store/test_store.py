@@ -12,6 +12,7 @@ from swapgate.core.errors import Unfinished
 from swapgate.core.trial import Slot, Trial
 from swapgate.core.turn import Turn
 from swapgate.store.database import Store
+from swapgate.store.documents import documents
 from swapgate.store.trials import measurements_of, save_trial
 
 
@@ -59,3 +60,27 @@ def test_an_unreachable_server_is_named_without_its_password():
     with pytest.raises(Unfinished, match="reachable") as caught:
         Store("postgresql://user:hunter2-secret@127.0.0.1:1/db")
     assert "hunter2" not in str(caught.value)
+
+
+async def test_one_callers_fault_undoes_only_its_own_work(either_store):
+    def note(name, fails=False):
+        def work(connection):
+            connection.execute(documents.insert(), {"id": name, "content": b"1"})
+            return 1 / (not fails)
+
+        return work
+
+    with Store() as store:
+        jobs = [store.writer.run(work) for work in (note("a"), note("b", fails=True), note("c"))]
+        first, second, third = await asyncio.gather(*jobs, return_exceptions=True)
+        stored = await store.reader.run(lambda connection: sorted(connection.scalars(documents.select())))
+    assert (first, type(second), third, stored) == (1, ZeroDivisionError, 1, ["a", "c"])
+
+
+def test_a_write_that_skips_the_flush_does_not_make_the_next_one_skip_it(either_store):
+    with Store() as store:
+        asking, settings = "PRAGMA synchronous" if store.folder else "SHOW synchronous_commit", []
+        for flush in (True, False, True):
+            with store.write(flush=flush) as connection:
+                settings.append(connection.exec_driver_sql(asking).scalar())
+    assert settings == ([2, 1, 2] if store.folder else ["on", "off", "on"])

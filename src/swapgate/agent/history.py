@@ -77,7 +77,7 @@ class Histories:
 
     async def read(self, conversation: str, budget: int) -> tuple[Recent, Sequence[Told]]:
         """Call this while holding the conversation: its stored turns can then no longer change."""
-        known_id, turns, _ = self._known.pop((conversation, budget), None) or _Known(None, [], 0)
+        known_id, turns, _ = self._known.pop((conversation, budget), _Known(None, [], 0))
         recent = await self._store.reader.run(
             lambda connection: read_recent(connection, conversation, budget, known_id)
         )

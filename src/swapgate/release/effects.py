@@ -15,6 +15,8 @@ from swapgate.store.effects import Effect, EffectOutcome, begin_effect, end_effe
 from swapgate.store.runs import now
 
 _log = logging.getLogger(__name__)
+# The safety checks that can be applied before a call.
+ON_CALLS = frozenset({"forbid_tools", "tool_order"})
 
 
 class RecordedEffects(msgspec.Struct, frozen=True):

@@ -29,6 +29,7 @@ from swapgate.core.spec.tool import Tool
 from swapgate.engines.pool import EnginePool
 from swapgate.release.bundles import bundle_of, open_for_users
 from swapgate.release.card import RollbackCard, card_of
+from swapgate.release.effects import ON_CALLS
 from swapgate.release.following import Follower, following
 from swapgate.release.recovery import safety_cases
 from swapgate.release.routing import gets_candidate, identity_of
@@ -121,7 +122,7 @@ def _copy_into(scratch: Store, store: Store, release: Release, incident: _Incide
 def _incident(checks: Checks, candidate: Bundle) -> _Incident:
     """The first call that the plan forbids, a write if there is one."""
     writes = [tool.name for tool in candidate.tools if tool.effect == "write"]
-    on_calls = Checks(tool_order=checks.tool_order, forbid_tools=checks.forbid_tools)
+    on_calls = checks.only(ON_CALLS)
     forbidden = [(ToolMatch(order[-1]), f"without {order[-2]}") for order in checks.tool_order]
     for match in checks.forbid_tools:
         forbidden.append((ToolMatch(match) if isinstance(match, str) else match, "although it is forbidden"))

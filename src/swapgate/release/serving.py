@@ -20,7 +20,7 @@ from swapgate.core.release import UNDER_WAY, Stage, Standing
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.trial import Verdict
 from swapgate.release.counting import Alarm, Begun, Lost, Paired, Seen, Served, graded
-from swapgate.release.effects import RecordedEffects, VettedEffects
+from swapgate.release.effects import ON_CALLS, RecordedEffects, VettedEffects
 from swapgate.release.evidence import shadow_allowance
 from swapgate.release.grading import LiveGrader, is_ungraded
 from swapgate.release.routing import Dialogues, gets_candidate, identity_of, is_in
@@ -32,7 +32,6 @@ _log = logging.getLogger(__name__)
 # Work off the user's path begins on a beat, so that it comes between few of the users' turns and not between all.
 _BEAT_S = 0.025
 _SHARED = ("canary", "rollout")
-_ON_CALLS = frozenset({"forbid_tools", "tool_order"})
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class ServedRelease:
         self._live = live
         self._report = report
         self._plan = standing.release.plan
-        self._rules_on_calls = self._plan.safety.only(_ON_CALLS)
+        self._rules_on_calls = self._plan.safety.only(ON_CALLS)
         self._vets_calls = bool(self._rules_on_calls.asked())
         self._dialogues = Dialogues(live.store, standing.release.id)
         self._halted = False

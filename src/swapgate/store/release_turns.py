@@ -162,7 +162,8 @@ def continue_dialogue(store: Store, said: str) -> Awaitable[str | None]:
     def take(connection: Connection) -> str | None:
         # Two replicas' groups could take the same rows in opposite orders.
         lock_transaction(connection, "dialogues")
-        return connection.scalar(_CONTINUE, {"so_far": said})
+        identity: str | None = connection.scalar(_CONTINUE, {"so_far": said})
+        return identity
 
     return store.writer.run(take)
 
