@@ -47,8 +47,8 @@ async def test_no_write_runs_in_ten_thousand_turns(shop, script):
     new = shop.project.bundle("new", shop.server, PRICE, tools=[{"name": "refund", "call": "shop.py:refund"}])
     shop.server.play(script({"call": {"name": "refund"}}, {"say": "yes"}))
     run = await swapgate.compare_async(shop.project.suite(20, fixtures={"refund": {"result": "x"}}), old, new, trials=3)
-    with pytest.warns(UserWarning, match="safety_checks"):
-        releasing.start_release(run.run.id, shop.plan(safety_checks=None, shadow={"max_in_flight": 500}))
+    started = releasing.start_release(run.run.id, shop.plan(safety_checks=None, shadow={"max_in_flight": 500}))
+    assert "No safety check limits its write tools" in started.ledger[0].why
     with Store() as store:
         async with EnginePool() as pool, LiveTurns(store) as live, following(live, pool) as follower:
             for done in range(0, 10_000, 100):
