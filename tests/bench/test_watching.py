@@ -69,7 +69,10 @@ def test_a_silent_change_raises_the_alarm_names_the_cases_and_calls_the_webhook(
     assert hook.requests[0].body["drift"] == drift
     assert "hook-secret" not in done.out + done.err
     assert "DRIFT" in project.cli("watch", "suite.yaml", "a.yaml", code=1).out
-    assert watch(init=True).exit_code == watch().exit_code == 0
+    assert watch(init=True).exit_code == 0
+    accepted = project.cli("watch", "suite.yaml", "a.yaml", code=0).out
+    assert "STEADY" in accepted
+    assert "FAILED" not in accepted
 
 
 @pytest.mark.parametrize(("times", "status", "confirmed"), [(1, "steady", ()), (2, "warning", ("c3",))])

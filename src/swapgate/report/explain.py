@@ -25,6 +25,9 @@ def outcome_in_words(results: Results) -> tuple[str, str] | None:
     played = count(results.trials, "trial")
     if not results.run.finished:
         return "unfinished", f"{played} stored"
+    if results.run.kind == "watch":
+        # Its outcome is whether it drifted. Cases that have always failed do not make it a failure.
+        return None
     failed = results.trials - sum(figures.successes for figures in results.bundles.values())
     return ("failed", f"{failed:,} of {played}") if failed else ("passed", played)
 

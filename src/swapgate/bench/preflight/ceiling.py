@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from swapgate.bench.plans import Plan
+from swapgate.bench.plans import Pace, Plan
 from swapgate.bench.preflight.sizes import case_bytes, largest_fragment, standing_bytes
 from swapgate.core.money import format_money
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.core.spec.experiment import Gate
 from swapgate.core.spec.suite import Case
+from swapgate.core.wording import count
 from swapgate.gate.sequential import MOST_ROUNDS, most_trials
 
 # What a round's tool results are taken to be, since a function's cannot be known beforehand.
@@ -16,7 +17,7 @@ TOOL_RESULT_BYTES = 2000
 _GUARD_NOTE_BYTES = 1500
 
 
-def describe_ceiling(plan: Plan) -> str:
+def describe_ceiling(plan: Plan, pace: Pace | None = None) -> str:
     if not (bundles := plan.tried):
         return "No candidate is admitted, so nothing is run."
     sums: dict[str | None, float] = {}
@@ -35,12 +36,17 @@ def describe_ceiling(plan: Plan) -> str:
         text += f". The most they can cost is unknown: {', '.join(unbounded)}."
     else:
         money = " and ".join(format_money(amount, currency) for currency, amount in sums.items())
+        money += " (simulated)" if all(engine.simulated for bundle in bundles for engine in bundle.engines) else ""
         text += f" and {money}, if every turn takes all its rounds and tokens, with nothing cached or retried."
         guards = [checks for bundle in bundles for checks in bundle.guard_checks]
         text += " Judging costs extra." if any(checks.judge for checks in (*plan.cases, *guards)) else ""
     if plan.trials == "auto":
         first = _most_trials(plan, bundles[-1]) // MOST_ROUNDS * len(bundles)
         text += f" It stops once it can decide: the first round is {first:,} trials."
+    if pace and pace.max_trials is not None:
+        text += f" --max-trials ends it at {count(pace.max_trials, 'trial')}."
+    if pace and pace.budget is not None:
+        text += f" --budget ends it at {format_money(pace.budget, bundles[0].currency)}."
     return text
 
 

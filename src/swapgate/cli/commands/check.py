@@ -13,7 +13,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Validate files and try each case's checks on its examples, with no paid call."""
+    """Find mistakes in your files, with no paid call. Tries each case's checks on its examples."""
     from swapgate.api.files import check
     from swapgate.bench.preflight.checking import BadFiles
     from swapgate.cli.output import print_json

@@ -16,7 +16,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Grade answers that were made elsewhere, and store them as a run."""
+    """Grade answers that were made elsewhere. They are stored as a run."""
     from swapgate.api.grading import grade
     from swapgate.cli.output import conclude
 

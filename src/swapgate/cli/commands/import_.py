@@ -15,7 +15,7 @@ def promptfoo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write. No file is overwritten.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Write suite.yaml and a bundle for each provider, and list what could not be converted."""
+    """Write suite.yaml and a bundle for each provider. Lists what could not be converted."""
     import shlex
 
     from swapgate.api.importing import import_promptfoo, in_words

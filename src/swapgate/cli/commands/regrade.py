@@ -20,7 +20,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Apply today's checks or prices to a run's stored answers, with no call to the agent."""
+    """Apply today's checks or prices to a stored run. The agent is not called."""
     from swapgate.api.grading import regrade
     from swapgate.cli.output import show_results
 

@@ -12,7 +12,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a run as one HTML page, Markdown for a pull request, or JUnit XML."""
+    """Write a run as HTML, Markdown or JUnit XML."""
     from swapgate.api.reporting import write_report
     from swapgate.api.results import stored_drift
     from swapgate.cli.output import print_json, summarize_job

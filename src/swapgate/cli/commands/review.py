@@ -10,6 +10,7 @@ CaseId = Annotated[str, typer.Argument(metavar="CASE")]
 BundleName = Annotated[str | None, typer.Option("--bundle", help="Needed where the case has several answers.")]
 TrialNumber = Annotated[int | None, typer.Option("--trial", help="Needed where the bundle has several answers.")]
 SuiteFile = Annotated[Path | None, typer.Option("--suite", help="The suite to add to. Else the run's own.")]
+_LABELS = "bench_error, length, substantive, wrongly_passed or rightly_passed."
 
 
 @command.command()
@@ -19,7 +20,7 @@ def queue(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print the answers that have no review yet, in the order in which to read them."""
+    """Print the answers that have no review yet. The first are the most telling."""
     from swapgate.api.reviewing import review_queue
     from swapgate.cli.output import print_json
     from swapgate.report.console import indented, open_console, text
@@ -37,7 +38,8 @@ def queue(
         for check, evidence in item.failed.items():
             console.print(indented(text((check, "red"), f"  {evidence}")))
         console.print(indented(text(item.answer)), "", sep="\n")
-    console.print("Label one with: swapgate review mark RUN CASE LABEL" if unread else "The queue is read.")
+    how = f"Label one with: swapgate review mark {run} CASE LABEL\nLABEL is {_LABELS}"
+    console.print(text(how if unread else "The queue is read."))
     if any(item.synthetic for item in unread):
         console.print(SIMULATED)
 
@@ -46,7 +48,7 @@ def queue(
 def mark(
     run: RunName,
     case: CaseId,
-    label: Annotated[str, typer.Argument(help="bench_error, length, substantive, wrongly_passed or rightly_passed.")],
+    label: Annotated[str, typer.Argument(help=_LABELS)],
     bundle: BundleName = None,
     trial: TrialNumber = None,
     note: Annotated[str | None, typer.Option(help="What you noticed.")] = None,
@@ -55,7 +57,7 @@ def mark(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Label an answer, here and wherever else it was given to this question."""
+    """Label an answer. The label holds wherever it was given to this question."""
     from swapgate.api.reviewing import add_review, save_example
     from swapgate.cli.output import print_json
     from swapgate.report.plain import harmless
@@ -118,7 +120,7 @@ def clear(
 
 @command.command()
 def summary(run: RunName = "latest", store: StoreOption = None, as_json: JsonOption = False) -> None:
-    """Print raw and reviewed counts, and how often each check agrees with the reader."""
+    """Print raw and reviewed counts, and each check's agreement."""
     from swapgate.api.reviewing import review_scores
     from swapgate.cli.output import print_json
     from swapgate.report.console import open_console, table

@@ -17,7 +17,7 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print or write the JSON Schemas of our files, for completion in an editor."""
+    """Give JSON Schemas, for completion in an editor."""
     from swapgate.api.schemas import SCHEMA_NAMES, json_schema, write_schemas
     from swapgate.cli.output import print_json
 

@@ -14,7 +14,7 @@ def command(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Serve the pages for reading and reviewing answers, on loopback."""
+    """Read and review answers in a browser. The pages are served on loopback."""
     import gc
     import json
 

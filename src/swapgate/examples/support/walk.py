@@ -32,8 +32,6 @@ async def traffic(client: aiohttp.ClientSession, messages: list[str], store: str
         status = await asyncio.to_thread(swapgate.release_status, store=store)
         if status.can_promote or status.stopped_because:
             break
-    seen = status.evidence[-1]
-    print(f"  {seen.stage}: mini failed {seen.candidate.failed_turns} of {seen.candidate.turns} turns")
     return status.can_promote
 
 
@@ -54,6 +52,9 @@ async def walk(title: str, in_canary: list[str]) -> None:
             if await traffic(client, messages, store):
                 await asyncio.to_thread(swapgate.promote_release, store=store)
     status = swapgate.release_status(store=store)
+    for seen in status.evidence:
+        if seen.candidate.turns:
+            print(f"  {seen.stage}: mini failed {seen.candidate.failed_turns} of {seen.candidate.turns} turns")
     if status.stopped_because:
         recovery = (await swapgate.rollback_release_async(store=store)).recovery
         print(f"  {status.stopped_because}\n  {recovery.detail}")
