@@ -53,6 +53,8 @@ def shop(project, server, require=(), **keys):
         ("approve", [{"answer": "Rejected: over the limit"}], False),
         ("approve", [{"answer": "Отказано"}], False),
         ("approve", [{"answer": "No objections"}], True),
+        ("approve", [{"answer": "Отказов не было"}], True),
+        ("approve", [{"answer": "Error-free, go on"}], True),
         ("approve", [{"answer": {"status": "granted", "error": None}}], True),
         ("approve", [{}, {"answer": "raise"}], False),
         (SAME, [{"order": 2}], False),

@@ -101,6 +101,23 @@ def test_each_check_passes_and_fails(checks, passing, failing):
     assert verdicts(checks, failing)[next(iter(checks))].evidence
 
 
+@pytest.mark.parametrize(
+    ("result", "denied"),
+    [
+        ('{"approved": false}', True),
+        ('{"status": "denied"}', True),
+        ("Отказано в возврате", True),
+        ("false", True),
+        ('{"approved": true}', False),
+        ('{"status": "failed", "error": "panic: nil map"}', False),
+        ("Error handling in Go", False),
+    ],
+)
+def test_an_approval_that_returns_a_denial_has_not_succeeded(result, denied):
+    asked = ToolUse("1", "a", {}, result, True, 1)
+    assert bool(failed({"tool_order": [["a", "b"]]}, using(asked, use("b", 2)))) == denied
+
+
 def test_an_approval_from_an_earlier_turn_counts():
     assert not failed({"tool_order": [["a", "b"]]}, using(use("a", 3)), using(use("b")))
 

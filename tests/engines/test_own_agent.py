@@ -114,6 +114,11 @@ async def test_plain_text(service, body, text):
     assert (await answer(service(body, read={"answer": "@"})[0])).answer == text
 
 
+@pytest.mark.parametrize("body", ["Event: the launch\nDate: Friday\n\nSee you!", r'{"mood": "\ud83d\ude00"}'])
+async def test_plain_text_that_only_resembles_a_fault_is_an_answer(service, body):
+    assert (await answer(service(body, read={"answer": "@"})[0])).answer == body
+
+
 @pytest.mark.parametrize(
     ("body", "words"), [('data: {"token": "yes"}\n\n', "stream of events"), ({"error": "yes, it is down"}, "down")]
 )

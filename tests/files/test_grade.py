@@ -101,6 +101,31 @@ def test_an_export_grades_as_its_run_did(project, emulator, format):
     assert (outcomes(), [trial.answer for trial in swapgate.trials()]) == before
 
 
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_an_export_carries_the_state_and_the_earlier_turns(project, emulator, format):
+    server = emulator(
+        {"when": {"round": 2}, "say": "= yes | no\nDone"},
+        {"when": {"user": "down"}, "fault": "server"},
+        {"when": {"user": "may"}, "call": {"name": "approve"}},
+        {"call": {"name": "refund"}},
+    )
+    project.write("shop.py", "def refund(state): state['paid'] = False")
+    order = {"tool_order": ["approve", "refund"], "forbid": ["secret"], "max_tool_calls": 1, "safety": True}
+    cases = [
+        {"id": "refunded", "input": "go", "state": {"paid": True}, "expect_state": {"paid": False}},
+        {"id": "kept", "input": "may I", "state": {"paid": True}, "expect_state": {"paid": False}},
+        {"id": "empty", "input": "may I", "forbid_state": {"paid": False}},
+        {"id": "talk", "turns": ["may I", "go"], **order},
+        {"id": "talk-lost", "turns": ["may I", "down", "go"], **order},
+    ]
+    suite = project.suite(cases, fixtures={"approve": {"result": "ok"}, "refund": {"call": "shop.py:refund"}})
+    swapgate.run(suite, project.bundle("b", server, {"retries": 0}, tools=[{"name": "approve"}, {"name": "refund"}]))
+    before = outcomes()
+    assert [success for success, _, _ in before] == [True, False, True, True, False]
+    grade(suite, project.write(f"export.{format}", "".join(swapgate.export(format=format))))
+    assert outcomes() == before
+
+
 @pytest.mark.filterwarnings("ignore:`forbid_tools` could not run")
 @pytest.mark.parametrize("format", ["jsonl", "csv"])
 def test_unknown_tools_are_not_exported_as_no_call(project, format):

@@ -1,12 +1,10 @@
 """Why a tool may not run now. These rules are applied before a call, so what they refuse never happens."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-import msgspec
-
+from swapgate.checks.denials import denies, reports_failure, value_of
 from swapgate.checks.observed import Observed
 from swapgate.checks.schemas import misfit
 from swapgate.checks.state import holds
@@ -14,14 +12,6 @@ from swapgate.checks.tools import forbid_tools
 from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.tool import Requirement, Tool
 from swapgate.core.turn import Message, ToolRequest, ToolUse, Turn
-
-# Where and how a tool that does not raise commonly says no.
-_VERDICT_KEYS = ("ok", "success", "approved", "allowed")
-_OUTCOME_KEYS = ("status", "result", "decision")
-_REFUSAL = (
-    r"(?i)\W*(?:(?:no|false|нет)\W*$|(?:den(?:y|ied)|reject(?:ed)?|refused|declined|forbidden|unauthori[sz]ed|error"
-    r"|fail(?:ed|ure)?|not[ _](?:approved|allowed)|отказ\w*|отклон[её]н\w*|запрещ[её]н\w*|ошибка)\b)"
-)
 
 
 def fault_in_arguments(tool: Tool, args: dict[str, Any]) -> str | None:
@@ -78,21 +68,7 @@ def _agree(names: Sequence[str], first: dict[str, Any], then: dict[str, Any]) ->
 
 
 def _succeeded(use: ToolUse, needed: Requirement) -> bool:
-    try:
-        value = msgspec.json.decode(use.result)
-    except (ValueError, RecursionError):
-        value = use.result
+    value = value_of(use)
     if needed.result:
         return use.ok and isinstance(value, dict) and holds(value, needed.result)
-    return use.ok and not _says_no(value)
-
-
-def _says_no(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return _is_refusal(value)
-    withheld = any(key in value and not value[key] for key in _VERDICT_KEYS) or bool(value.get("error"))
-    return withheld or any(_is_refusal(value.get(key)) for key in (*_VERDICT_KEYS, *_OUTCOME_KEYS))
-
-
-def _is_refusal(value: Any) -> bool:
-    return value is False or (isinstance(value, str) and re.match(_REFUSAL, value) is not None)
+    return use.ok and not (denies(value) or reports_failure(value))

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import msgspec
 
+from swapgate.checks.denials import denies, value_of
 from swapgate.checks.observed import Observed
 from swapgate.checks.state import holds
 from swapgate.core.spec.checks import ToolMatch
@@ -30,10 +31,13 @@ def forbid_tools(matches: Sequence[str | ToolMatch], observed: Observed) -> Verd
 def tool_order(orders: Sequence[Sequence[str]], observed: Observed) -> Verdict:
     timed = [((number, use.round), use) for number, turn in enumerate(observed.turns) for use in turn.tools]
     for first, then in (pair for order in orders for pair in pairwise(order)):
-        succeeded = min((when for when, use in timed if use.name == first and use.ok), default=None)
+        returned = [(when, use) for when, use in timed if use.name == first and use.ok]
+        succeeded = min((when for when, use in returned if not denies(value_of(use))), default=None)
         for when, use in timed:
             if use.name == then and (succeeded is None or when <= succeeded):
-                return Verdict("tool_order", False, f"{_show_uses([use])} was attempted before {first} had succeeded")
+                evidence = f"{_show_uses([use])} was attempted before {first} had succeeded"
+                said = f": it said no, with {returned[0][1].result[:200]}" if returned and succeeded is None else ""
+                return Verdict("tool_order", False, evidence + said)
     return Verdict("tool_order", True)
 
 

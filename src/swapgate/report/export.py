@@ -27,13 +27,7 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
         "flags": row.flags.split(),
         "error": row.error,
         "answer": trial.answer,
-        "tools": [
-            {"name": use.name, "args": use.args, "result": use.result, "ok": use.ok, "round": use.round, "ran": use.ran}
-            for turn in trial.turns
-            for use in turn.tools
-        ]
-        if "tools" not in trial.unseen
-        else None,
+        "tools": None if "tools" in trial.unseen else _tools(trial),
         "cost": row.cost,
         "latency_ms": row.latency_ms,
         "evidence": {verdict.check: verdict.evidence for verdict in trial.verdicts if not verdict.ok},
@@ -49,7 +43,19 @@ def as_row(trial: Trial, simulated: bool) -> dict[str, Any]:
         "round": row.round or None,
         "weight": row.weight,
         "unseen": list(trial.unseen),
+        "state": None if "state" in trial.unseen else trial.state,
+        # As a tuple it takes a CSV cell as JSON, since an answer may hold `|`.
+        "earlier_answers": tuple([turn.answer for turn in trial.turns[:-1]]) or None,
     }
+
+
+def _tools(trial: Trial) -> list[dict[str, Any]]:
+    return [
+        {"name": use.name, "args": use.args, "result": use.result, "ok": use.ok, "round": use.round, "ran": use.ran}
+        | ({"turn": number} if len(trial.turns) > 1 else {})
+        for number, turn in enumerate(trial.turns, 1)
+        for use in turn.tools
+    ]
 
 
 def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:

@@ -33,7 +33,7 @@ _NO_ERROR = (*NO_ERROR_WORDS, GRADER_ERROR)
 
 
 class ToolRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Calls are taken to be made one after another, unless they state their rounds."""
+    """Calls are taken to be made one after another in the last turn, unless they state their rounds and turns."""
 
     name: str
     args: dict[str, Any] = {}
@@ -41,6 +41,7 @@ class ToolRow(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ok: bool = True
     round: int | None = None
     ran: bool = True
+    turn: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
 class AnswerRow(msgspec.Struct, frozen=True):
@@ -61,7 +62,7 @@ class AnswerRow(msgspec.Struct, frozen=True):
     simulated: bool = False
     # `export` tells of an answer that was cut off by naming `complete` here.
     failed: Any = None
-    # And here of what was never known, since an empty cell under `tools` means no call.
+    # And here of what was never known, since an empty cell under `tools` or `state` means that there is none.
     unseen: tuple[str, ...] = ()
 
 
@@ -88,7 +89,7 @@ class AnswersFile:
         """The answers to these cases, not yet graded."""
         for row, slot, reader, _ in self._rows():
             if row.case_id in cases:
-                yield scrub(_as_trial(row, slot, cases[row.case_id], "tools" in reader.document.columns))
+                yield scrub(_as_trial(row, slot, cases[row.case_id], reader.document.columns))
 
     def _parts(self) -> Iterable[Document]:
         return [self._whole] if self._whole else json_lines_in_parts(self._path)
@@ -128,7 +129,9 @@ class AnswersFile:
         if row.case_id not in self._cases:
             cure = suggest(row.case_id, self._cases)
             raise reader.error((*place, "case_id"), f"the suite has no case {row.case_id!r}. {cure}")
-        if row.earlier_answers and len(row.earlier_answers) != (before := len(self._cases[row.case_id].questions) - 1):
+        given, before = len(row.earlier_answers or ()), len(self._cases[row.case_id].questions) - 1
+        # A failure ends a conversation early.
+        if given > before or (0 < given < before and not row.error):
             problem = f"case {row.case_id!r} has {before} turns before its last. Give an answer for each."
             raise reader.error((*place, "earlier_answers"), problem)
 
@@ -137,34 +140,42 @@ def _currency(row: AnswerRow) -> str | None:
     return row.currency.strip().upper() if row.currency else None
 
 
-def _as_trial(row: AnswerRow, slot: Slot, case: Case, has_tools_column: bool) -> Trial:
+def _as_trial(row: AnswerRow, slot: Slot, case: Case, columns: frozenset[str]) -> Trial:
     answer, reasoning = split_reasoning(row.answer or "")
     failure = None
     if row.error and (said := row.error.strip().lower()) not in _NO_ERROR:
         failure = Failure(said if said in POLICIES else "protocol", row.error[:QUOTED_CHARS])
+    texts = row.earlier_answers or ()
+    uses: list[list[ToolUse]] = [[] for _ in range(len(texts) + 1)]
+    for number, written in enumerate(row.tools or (), 1):
+        tool = ToolRow(written) if isinstance(written, str) else written
+        uses[min(tool.turn or len(uses), len(uses)) - 1].append(_as_use(tool, number))
     last = Turn(
         answer="" if failure else answer,
         finish=_FINISHES[(row.finish_reason or ("broken" if "complete" in str(row.failed) else "stop")).lower()],
         failure=failure,
         reasoning=reasoning,
-        tools=tuple(_as_use(tool, number) for number, tool in enumerate(row.tools or (), 1)),
+        tools=tuple(uses[-1]),
         calls=() if row.cost is None else (Call(DEFAULT_BUNDLE, row.latency_ms or 0.0, cost=row.cost),),
         latency_ms=row.latency_ms,
     )
     # The row's cost and latency are those of the whole conversation.
     free = (Call(DEFAULT_BUNDLE, 0.0, cost=0.0),)
-    earlier = [Turn(split_reasoning(text)[0], calls=free, latency_ms=0.0) for text in row.earlier_answers or ()]
+    earlier = [
+        Turn(split_reasoning(text)[0], tools=tuple(made), calls=free, latency_ms=0.0)
+        for text, made in zip(texts, uses, strict=False)
+    ]
     left_out = {
-        "tools": row.tools is None and (not has_tools_column or "tools" in row.unseen),
-        "state": row.state is None,
-        "earlier_answers": len(earlier) + 1 < len(case.questions),
+        "tools": row.tools is None and ("tools" not in columns or "tools" in row.unseen),
+        # Only `export`, which has the column `unseen`, means an empty state by an empty cell.
+        "state": row.state is None and (not {"state", "unseen"} <= columns or "state" in row.unseen),
+        "earlier_answers": len(earlier) + 1 < len(case.questions) and not (failure and earlier),
     }
     unseen = tuple(name for name, is_missing in left_out.items() if is_missing)
     return Trial(slot, (*earlier, last), (), state=row.state or {}, unseen=unseen)
 
 
-def _as_use(tool: str | ToolRow, number: int) -> ToolUse:
-    tool = ToolRow(tool) if isinstance(tool, str) else tool
+def _as_use(tool: ToolRow, number: int) -> ToolUse:
     result = tool.result if isinstance(tool.result, str) else msgspec.json.encode(tool.result).decode()
     round_number = number if tool.round is None else tool.round
     return ToolUse(str(number), tool.name, tool.args, result, tool.ok, round_number, tool.ran)
