@@ -41,8 +41,7 @@ FILES_HEAD = """
 
 YAML 1.2 or JSON. An unknown key is an error. Paths are relative to the file that holds them. `{file: PATH}` can stand
 for any text, one item for a list of one, and `FILE.py:NAME` names a Python function. A bundle can name another in
-`extends`.
-Required keys are in bold, and a default follows its key.
+`extends`. A suite or bundle with no `name` takes its file's. Required keys are in bold, and a default follows its key.
 """
 
 
