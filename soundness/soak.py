@@ -5,6 +5,7 @@ import statistics
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 from soundness.site import NOTE_TOOL, ask, port_of, request
@@ -19,7 +20,9 @@ from swapgate.store.releases import add_release, changing
 
 KINDS = ("plain", "streamed", "new conversation", "old conversation", "tool", "secret", "fault", "broken", "hang up")
 # How far the last tenth of the soak may stand above the fifth. Caches fill during the first half.
-ALLOWED = {"memory_mb": 0.4, "threads": 2, "open files": 8}
+ALLOWED = {"memory_mb": 0.8, "threads": 2, "open files": 8}
+# The median rise from one of those tenths to the next. A thread that starts late is one step, and a leak is every step.
+ALLOWED_SLOPE_MB = 0.05
 _STAGES = ("shadow", "canary")
 _SYLLABLES = [consonant + vowel for consonant in "бвгдзклмнпрстфхчш" for vowel in "аеиоуыя"]
 
@@ -43,6 +46,8 @@ def soak(site, seconds, per_second=10, seed=0):
     for name, tenths in results.items():
         for figure, allowed in ALLOWED.items():
             assert tenths[figure][-1] - tenths[figure][4] <= allowed, f"{name}: {figure} grows: {results}"
+        slope_mb = statistics.median(later - earlier for earlier, later in pairwise(tenths["memory_mb"][4:]))
+        assert slope_mb <= ALLOWED_SLOPE_MB, f"{name}: memory rises steadily: {results}"
     return results
 
 

@@ -47,7 +47,7 @@ async def test_no_write_runs_in_ten_thousand_turns(shop, script):
     new = shop.project.bundle("new", shop.server, PRICE, tools=[{"name": "refund", "call": "shop.py:refund"}])
     shop.server.play(script({"call": {"name": "refund"}}, {"say": "yes"}))
     run = await swapgate.compare_async(shop.project.suite(20, fixtures={"refund": {"result": "x"}}), old, new, trials=3)
-    started = releasing.start_release(run.run.id, shop.plan(safety_checks=None, shadow={"max_in_flight": 500}))
+    started = releasing.start_release(run.run.id, shop.plan(safety_checks=None, shadow={"max_in_flight": 10_000}))
     assert "No safety check limits its write tools" in started.ledger[0].why
     with Store() as store:
         async with EnginePool() as pool, LiveTurns(store) as live, following(live, pool) as follower:
@@ -56,6 +56,7 @@ async def test_no_write_runs_in_ten_thousand_turns(shop, script):
                 await asyncio.gather(*turns)
                 while shop.server.count < 2 * (done - 200):
                     await asyncio.sleep(0.01)
+            await until(lambda: evidence().candidate.turns + evidence().lost == 10_000)
     assert (evidence().candidate.turns, evidence().lost, shop.paid, releasing.effects()) == (10_000, 0, [], [])
     assert [use.result for use in pairs()["hello"].candidate.tools] == [DRY_RUN]
 

@@ -5,11 +5,13 @@ from contextlib import asynccontextmanager
 
 from swapgate.agent.live import LiveTurns
 from swapgate.api import PathLike
+from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.engines.pool import EnginePool
 from swapgate.gateway.responder import OneBundle, Responder
 from swapgate.gateway.server import Serving, Settings, serving
 from swapgate.store.database import Store
+from swapgate.store.location import exists, locate
 
 
 @asynccontextmanager
@@ -29,7 +31,9 @@ async def serve(
     """
     settings = Settings(host, port, max_in_flight, max_body_mb, keep_days)
     spec = bundle if bundle is None or isinstance(bundle, Bundle) else load_bundle(bundle)
-    with Store(store, create=spec is not None) as opened:
+    if spec is None and not exists(store):
+        raise BadInput(f"There is no store at {locate(store)}, so no release. Name a bundle: swapgate serve BUNDLE")
+    with Store(store) as opened:
         async with (
             EnginePool() as pool,
             LiveTurns(opened, served=True) as live,

@@ -22,12 +22,15 @@ from swapgate.release.bundles import bundle_of, changed_code, for_shadow, open_f
 from swapgate.release.counting import Alarm, Heard, Lost, Paired, count
 from swapgate.release.grading import LiveGrader
 from swapgate.release.serving import Challenger, ServedRelease
-from swapgate.release.status import latest
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.releases import latest_standing, ledger_of
 from swapgate.store.turns import LiveTurn
 
 _log = logging.getLogger(__name__)
+_NOTHING_TO_SERVE = (
+    "There is no release to follow. Name a bundle: swapgate serve BUNDLE. Or begin a release: swapgate release start "
+    "RUN --plan FILE"
+)
 _POLL_S = 0.2
 _REOPEN_S = 5
 _LAST_SHADOWS_S = 5
@@ -67,7 +70,9 @@ class Follower:
             self._served.seen.append(Heard(turn_id))
 
     async def begin(self) -> None:
-        standing = await asyncio.to_thread(latest, self._store)
+        standing = await asyncio.to_thread(latest_standing, self._store)
+        if standing is None:
+            raise BadInput(_NOTHING_TO_SERVE)
         self._served = await self._open(standing)
         await self._follow(standing)
 

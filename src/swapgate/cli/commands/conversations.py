@@ -50,7 +50,7 @@ def import_(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Store an export, or a list of {role, content} messages, as a new conversation."""
+    """Store an export as a new conversation. A list of {role, content} messages works too."""
     from swapgate.api.conversations import import_conversation
     from swapgate.cli.output import print_json
     from swapgate.core.wording import count

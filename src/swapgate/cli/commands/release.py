@@ -11,7 +11,7 @@ from swapgate.cli.options import JsonOption, RunName, StoreOption
 if TYPE_CHECKING:
     from swapgate.release.status import Status
 
-command = typer.Typer(help="Take a candidate through shadow, canary and rollout, or back.", no_args_is_help=True)
+command = typer.Typer(help="Release a candidate in stages, or roll it back.", no_args_is_help=True)
 Why = Annotated[str | None, typer.Option(metavar="TEXT", help="The reason, for the ledger.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who takes the step. Else your login.")]
 

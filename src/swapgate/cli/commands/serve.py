@@ -15,7 +15,7 @@ def command(
     keep_days: Annotated[float, typer.Option(help="How long recorded turns are kept.")] = 30,
     store: StoreOption = None,
 ) -> None:
-    """Serve a bundle, or the store's release, to any OpenAI client."""
+    """Serve a bundle or the release to any OpenAI client."""
     import gc
 
     from swapgate.api.serving import serve
