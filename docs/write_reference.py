@@ -1,6 +1,7 @@
 """Writes reference.md from the commands, the types of the files, and the public names: `make reference`."""
 
 import inspect
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -45,21 +46,38 @@ for any text, one item for a list of one, and `FILE.py:NAME` names a Python func
 """
 
 
-def commands(group, prefix="swapgate"):
+def leaves(group, prefix="swapgate"):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
-            yield from commands(command, f"{prefix} {name}")
-            continue
-        arguments = [p for p in command.params if p.param_type_name == "argument"]
-        usage = [p.metavar or (p.name.upper() if p.required else f"[{p.name.upper()}]") for p in arguments]
-        yield f"\n### `{' '.join([prefix, name, *usage])}`\n\n{' '.join(command.help.split())}"
-        options = [p for p in command.params if p not in arguments and p.opts[0] not in SHARED and not p.hidden]
-        yield from [""] * bool(options)
-        for option in options:
+            yield from leaves(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def options_of(command):
+    """Each option's name, and its line."""
+    for option in command.params:
+        if option.param_type_name != "argument" and option.opts[0] not in SHARED and not option.hidden:
             choices = getattr(option.type, "choices", ())
             said = [option.help, choices and f"One of {', '.join(choices)}."]
             default = f" (default {option.default})" if option.default not in (None, False) else ""
-            yield f"- `{option.opts[0]}`{default}: {' '.join(filter(None, said))}".rstrip(": ")
+            name = f"`{option.opts[0]}`"
+            yield name, f"- {name}{default}: {' '.join(filter(None, said))}".rstrip(": ")
+
+
+def commands():
+    found = dict(leaves(typer.main.get_command(build_app())))
+    uses = Counter(line for command in found.values() for _, line in options_of(command))
+    common = [line for line, times in uses.items() if times >= 3]
+    yield from ["Several commands take these options:", "", *common, "\n## Commands"]
+    for name, command in found.items():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        usage = [p.metavar or (p.name.upper() if p.required else f"[{p.name.upper()}]") for p in arguments]
+        yield f"\n### `{' '.join([name, *usage])}`\n\n{' '.join(command.help.split())}"
+        lines = [line for _, line in options_of(command) if line not in common]
+        if shared := [option for option, line in options_of(command) if line in common]:
+            lines.append(f"- {', '.join(shared)}")
+        yield from ["", *lines] if lines else []
 
 
 def structs_in(kind, found):
@@ -107,8 +125,7 @@ def names():
 
 
 def reference():
-    command_lines = commands(typer.main.get_command(build_app()))
-    return "\n".join([HEAD, "## Commands", *command_lines, FILES_HEAD.rstrip(), *keys(), *names(), ""])
+    return "\n".join([HEAD, *commands(), FILES_HEAD.rstrip(), *keys(), *names(), ""])
 
 
 if __name__ == "__main__":

@@ -52,11 +52,11 @@ def run_python(page, servers=None, **names):
     return names
 
 
-def type_commands(name, skip=(), **placeholders):
+def type_commands(name, **placeholders):
     """Runs a page's commands in order, but for the servers, which never end. Gives each one's exit code and output."""
     done = []
     for words in commands("".join(blocks(ROOT / "docs" / name, "sh", "console"))):
-        if words[0] in ("serve", "view", *skip):
+        if words[0] in ("serve", "view"):
             continue
         words, target = (words[:-2], words[-1]) if ">" in words else (words, None)
         typed = [part for word in words for part in (Path().glob(word) if "*" in word else [word])]
@@ -251,7 +251,7 @@ def test_the_commands_that_review_an_answer(starter):
     starter.write("suite.yaml", Path("suite.yaml").read_text().replace("[30 days]", "[a month]"))
     swapgate.run("suite.yaml", "baseline.yaml")
     # The check is left unfixed here, so it and the regraded run fail.
-    assert exits(type_commands("reviewing.md", skip=["demo"])) == [0, 0, 1, 1, 0]
+    assert exits(type_commands("reviewing.md")) == [0, 0, 1, 1, 0]
 
 
 def test_the_commands_that_import_from_promptfoo(project, emulator, monkeypatch):
@@ -290,8 +290,7 @@ def test_the_commands_that_talk_to_agent_clis(project, emulator, monkeypatch):
 
 def test_the_commands_of_a_release(starter):
     starter.suite([{"id": f"c{n}", "input": f"Are you open? {n}", "expect_any": ["9:00"]} for n in range(20)])
-    (plan,) = write_files(ROOT / "docs" / "releasing.md", starter)
-    plan.write_text(plan.read_text().replace("candidate: pro", "candidate: candidate"))
+    write_files(ROOT / "docs" / "releasing.md", starter)
     *begun, promote, finish = type_commands("releasing.md")
     assert exits(begun) == [0] * 4
     # No traffic has come, so the last two steps are refused.
