@@ -363,6 +363,11 @@ def test_the_python_check_runs(project, emulator):
     assert "the answer must name the order" in shown
 
 
+@pytest.mark.parametrize("group", [[], ["review"], ["conversations"], ["release"], ["import"]])
+def test_help_cuts_no_description_short(group):
+    assert not re.findall(r".*\w\.\.\.$", CliRunner().invoke(build_app(), [*group, "--help"]).stdout, re.MULTILINE)
+
+
 def test_the_reference_is_up_to_date():
     script = runpy.run_path(str(ROOT / "docs" / "write_reference.py"))
     assert script["PAGE"].read_text() == script["reference"](), "Run `make reference`."

@@ -10,10 +10,11 @@ def test_demo_finds_one_candidate_eligible_and_rejects_the_one_that_skips_approv
 
 
 def test_demo_says_that_it_is_simulated_and_how_to_use_a_real_model(project):
-    out = project.cli("demo", code=0).out
-    assert "simulated" in out
-    assert "kind: openai" in out
-    assert "was attempted before request_approval had succeeded" in out
+    done = project.cli("demo", code=0)
+    assert "RUB (simulated)" in done.err
+    assert "simulated" in done.out
+    assert "kind: openai" in done.out
+    assert "was attempted before request_approval had succeeded" in done.out
 
 
 def test_init_writes_files_that_check_and_compare_as_they_are(project):
