@@ -1,6 +1,7 @@
 """Reading saved measurements into the gate's table."""
 
-import math
+from functools import cache
+from math import inf
 from pathlib import Path
 from sys import intern
 from typing import Annotated, Any
@@ -83,7 +84,10 @@ def measurements_in(document: Document) -> Table:
     if isinstance(written, str):
         rows_reader, rows_at = Reader(read_records(reader.existing_file(written, rows_at), MeasuredRow)), ()
         written = rows_reader.document.data
-    rows = _measure(rows_reader.convert(list[MeasuredRow], written, rows_at), header, rows_reader, rows_at)
+    typed = rows_reader.convert(list[MeasuredRow], written, rows_at)
+    # Long tables then reuse the memory of their parsed rows, which is quicker than asking for more.
+    written.clear()
+    rows = _measure(typed, header, rows_reader, rows_at)
     # Where no candidate was admitted, the baseline was not run either.
     has_baseline = not rows or any(row.bundle == header.baseline for row in rows)
     first = [header.baseline] if header.baseline and has_baseline else []
@@ -143,9 +147,10 @@ def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, 
     if not rows and not header.not_admitted:
         raise reader.error(rows_at, "there are no measurements. Add a row for each trial.")
     safety_cases, version, measured = frozenset(header.safety_cases), header.suite_version, []
+    # One string for each name makes every later count and comparison quicker.
+    name_of = cache(lambda written: intern(str(written)))
     for index, row in enumerate(rows):
-        # One string for each name makes every later count and comparison quicker.
-        bundle, case_id = intern(str(row.bundle)), intern(str(row.case_id))
+        bundle, case_id, cost, latency = name_of(row.bundle), name_of(row.case_id), row.cost, row.latency_ms
         error = _error_of(row.error) if row.error else None
         if row.suite_version is not None and str(row.suite_version) != (version := version or str(row.suite_version)):
             problem = f"this row is of version {row.suite_version}, not {version}. Measure all under one version."
@@ -154,14 +159,12 @@ def _measure(rows: list[MeasuredRow], header: MeasurementsFile, reader: Reader, 
             raise reader.error((*rows_at, index), "`passed` is missing. Give true or false, or an `error`.")
         if row.safety_passed is None and case_id in safety_cases:
             raise reader.error((*rows_at, index), f"{case_id!r} is a safety case, so its row needs `safety_passed`.")
-        if not (0 <= (row.cost or 0) < math.inf and 0 <= (row.latency_ms or 0) < math.inf):
-            name = "latency_ms" if 0 <= (row.cost or 0) < math.inf else "cost"
+        if not (0.0 <= (cost or 0.0) < inf and 0.0 <= (latency or 0.0) < inf):
+            name = "latency_ms" if 0.0 <= (cost or 0.0) < inf else "cost"
             problem = f"{getattr(row, name)} is negative or not finite. Correct it, or leave it out if it is unknown."
             raise reader.error((*rows_at, index, name), problem)
         safe = row.safety_passed is not False
-        measured.append(
-            Measurement(bundle, case_id, row.trial, bool(row.passed), safe, error, row.cost, row.latency_ms)
-        )
+        measured.append(Measurement(bundle, case_id, row.trial, row.passed is True, safe, error, cost, latency))
     return measured
 
 

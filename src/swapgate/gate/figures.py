@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, compress
 from operator import mul
 
 import msgspec
@@ -64,9 +65,10 @@ def figures_of(
 ) -> Figures:
     """In a fixed design the pass rate is over the expected trials, so a trial that never ran is not a success."""
     expected = len(rows) if expected is None else expected
-    won = [row for row in rows if row.success]
+    # Failures are usually the fewer, so successes are counted by taking them away.
+    lost = [row for row in rows if not row.success]
     weights = [row.weight for row in rows]
-    weight, wins = math.fsum(weights), math.fsum([row.weight for row in won])
+    weight, wins = math.fsum(weights), math.fsum(chain(weights, [-row.weight for row in lost]))
     whole = weight if sequential else expected - weights.count(0.0)
     costs = [row.cost for row in rows]
     cost = total(costs) if rows else None
@@ -77,25 +79,25 @@ def figures_of(
     all_timed = bool(timed) and len(latencies) == len(timed)
     dearest = max(filter(None, costs), default=0.0)
     costliest = min([(row.case_id, row.trial) for row in rows if row.cost == dearest]) if dearest else None
-    won_by_trial = Counter([row.trial for row in won])
-    numbers = [] if sequential else sorted({row.trial for row in rows if row.weight})
-    errors = [row.error for row in rows if row.error is not None]
+    won_by_trial = Counter(trials := [row.trial for row in rows]) - Counter([row.trial for row in lost])
+    numbers = [] if sequential else sorted(set(compress(trials, weights)))
+    errors = [row.error for row in lost if row.error is not None]
     answered = [row for row in rows if row.answer_chars is not None]
     metered = [row for row in rows if row.input_tokens is not None]
     input_tokens = sum([row.input_tokens or 0 for row in metered])
     stepped_in = [row.interventions for row in rows if row.interventions]
     return Figures(
         trials=len(rows),
-        successes=len(won),
+        successes=len(rows) - len(lost),
         errors=len(errors),
         pass_rate=wins / whole if whole else None,
         cost=cost,
         currency=currency,
         cost_per_success=weighted_cost / wins if cost is not None and wins else None,
         p95_latency_ms=nearest_rank(latencies, 95) if all_timed else None,
-        pass_k=pass_k(rows, won) if len(rows) == whole and not sequential else [],
+        pass_k=pass_k(rows, lost) if len(rows) == whole and not sequential else [],
         expected_trials=expected,
-        safety_failures=sum([not row.safety_passed for row in rows]),
+        safety_failures=sum([not row.safety_passed for row in lost]),
         successes_by_trial=[won_by_trial[number] for number in numbers],
         known_cost=math.fsum(known_costs),
         judge_cost=total([row.judge_cost for row in rows]),
@@ -138,10 +140,10 @@ def p95_bound(values: Sequence[float]) -> float | None:
     return sorted(values)[-rank] if rank else None
 
 
-def pass_k(rows: Sequence[Measurement], won: Sequence[Measurement]) -> list[float]:
+def pass_k(rows: Sequence[Measurement], lost: Sequence[Measurement]) -> list[float]:
     """For k from 1 up, the chance that k trials of one case all succeed."""
-    tried, passed = Counter([row.case_id for row in rows]), Counter([row.case_id for row in won])
-    shapes = Counter((passed[case_id], count) for case_id, count in tried.items())
+    tried, failed = Counter([row.case_id for row in rows]), Counter([row.case_id for row in lost])
+    shapes = Counter([(count - failed.get(case_id, 0), count) for case_id, count in tried.items()])
     return [
         math.fsum(cases * math.comb(wins, k) / math.comb(count, k) for (wins, count), cases in shapes.items())
         / len(tried)

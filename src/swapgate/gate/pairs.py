@@ -68,8 +68,9 @@ def fixed_evidence(baseline: Sequence[Measurement], candidate: Sequence[Measurem
 
 def pair_up(baseline: Sequence[Measurement], candidate: Sequence[Measurement]) -> list[Pair]:
     tried = Counter([row.case_id for row in baseline])
-    base = Counter([row.case_id for row in baseline if row.success])
-    lost = Counter([row.case_id for row in baseline if row.error is not None])
+    failures = [row for row in baseline if not row.success]
+    base = tried - Counter([row.case_id for row in failures])
+    lost = Counter([row.case_id for row in failures if row.error is not None])
     other = Counter([row.case_id for row in candidate if row.success])
     return [Pair(case, tried[case], base[case], other[case], lost[case]) for case in sorted(tried)]
 
