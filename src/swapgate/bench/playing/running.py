@@ -75,7 +75,7 @@ async def start_run(plan: Plan, pace: Pace, store_at: str | Path | None, listene
             with try_lock(store, f"run {run.id}"):
                 create_run(store, run, slots)
                 if plan.gate:
-                    listener.note(describe_ceiling(plan))
+                    listener.note(describe_ceiling(plan, pace))
                 specs = {bundle.name: bundle for bundle in plan.bundles}
                 return await _finish(store, run, plan.suite, specs, player, slots, [], listener)
 
