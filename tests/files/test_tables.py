@@ -56,8 +56,10 @@ def test_a_csv_from_excel_gives_the_clean_result(project, encoding):
         ("x := []int{1,2}; // откуда здесь паника?", "cp1251"),
         ("Котёл «АОС»: 5 кВт, „тихий“, JSONом не настроить", "cp1251"),
         ("Größe für Müller, déjà vu", "cp1252"),
+        ("Tela 👨\u200d🔬 ✅", "utf-8"),
+        ("Costs 5 \u200b✓ ≤€", "utf-8"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_few_words_among_much_ascii_are_not_misread(project, text, encoding):
     path = project.write("s.csv", f'id,input,forbid\na,"{text}",x\n'.encode(encoding))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, repeat
+from math import inf
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -24,6 +25,8 @@ MAX_CELLS = 20_000_000
 
 # With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
+# charset-normalizer's own default for the share of a text that may look wrong.
+_GIBBERISH = 0.2
 
 Rows = Sequence[Sequence[str]]
 
@@ -118,8 +121,12 @@ def decoded_table(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     # Its usual five samples of a long table can hold nothing but ids and figures.
-    reading = from_bytes(DISK.read(path), steps=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if reading is None:
+    readings = from_bytes(
+        DISK.read(path), steps=100, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    # It ranks by looks alone, and would put Windows-1251 before sound UTF-8 that holds an emoji.
+    reading = min(readings, key=lambda one: "utf" not in one.encoding, default=None)
+    if reading is None or ("utf" not in reading.encoding and reading.chaos >= _GIBBERISH):
         raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
     return plain_text(str(reading), path)
 
