@@ -25,8 +25,8 @@ MAX_CELLS = 20_000_000
 
 # With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
-# charset-normalizer's own default for the share of a text that may look wrong.
-_GIBBERISH = 0.2
+# The share of a text that looks wrong, from which charset-normalizer no longer takes a reading as likely.
+_GIBBERISH = 0.1
 
 Rows = Sequence[Sequence[str]]
 
