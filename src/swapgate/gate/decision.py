@@ -74,7 +74,8 @@ def decide(table: Table, figures: dict[str, Figures], candidate: str) -> Decisio
     evidence = table.rounds.evidence[candidate] if table.rounds else fixed_evidence(table.bundles[baseline], rows)
     pairs = evidence.pairs
     unsafe = sorted({row.case_id for row in rows if not row.safety_passed})
-    unverified = sorted(table.safety_cases - {row.case_id for row in rows if row.error is None} - set(unsafe))
+    answered = {row.case_id for row in rows if row.error is None} if table.safety_cases else ()
+    unverified = sorted(table.safety_cases.difference(answered, unsafe))
     if evidence.rounds == 0:
         return _cut_short(candidate, evidence, unsafe)
     reasons = [

@@ -1,6 +1,6 @@
 """The table that the gate decides on, and the proof that it is complete."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -115,11 +115,10 @@ def distinct_trials(bundle: str, rows: Sequence[Measurement]) -> set[tuple[str, 
 
 def by_bundle(rows: Iterable[Measurement], names: Iterable[str] = ()) -> dict[str, list[Measurement]]:
     """Rows grouped by bundle: the named ones first, and the rest by name, so that row order never shows."""
-    groups: dict[str, list[Measurement]] = {name: [] for name in names}
-    others: dict[str, list[Measurement]] = {}
+    groups: defaultdict[str, list[Measurement]] = defaultdict(list)
     for row in rows:
-        (groups if row.bundle in groups else others).setdefault(row.bundle, []).append(row)
-    return groups | dict(sorted(others.items()))
+        groups[row.bundle].append(row)
+    return {name: groups[name] for name in (*names, *sorted(groups))}
 
 
 def _repeated(keys: list[tuple[str, int]]) -> tuple[str, int]:
