@@ -182,3 +182,9 @@ def test_a_comparison_that_is_killed_in_a_later_round_resumes_to_a_complete_tabl
     assert resumed.decisions[0].rounds > 1
     assert server.count - len(outcomes(resumed)) <= 4
     assert swapgate.decide("latest").decisions == resumed.decisions
+
+
+def test_the_first_line_names_the_users_cap(project, emulator):
+    done = project.cli("compare", *files(project, emulator(YES)), "--max-trials", "8", code=4)
+    (opening,) = [line for line in done.err.splitlines() if line.startswith("At most")]
+    assert "8 trials" in opening
