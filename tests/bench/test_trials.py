@@ -1,5 +1,7 @@
 """What one trial sends, does and costs."""
 
+import gc
+
 import pytest
 
 import swapgate
@@ -163,3 +165,9 @@ def test_turns_are_answered_live_and_a_prohibition_covers_each(project, emulator
     assert only_trial(suite, project.bundle("a", server)).measure().failed == "forbid"
     said = [message["content"] for message in server.requests[-1].body["messages"]]
     assert said == ["one", "fine", "two", "the secret", "three"]
+
+
+def test_a_run_leaves_the_callers_collector_as_it_was(project, emulator):
+    before = gc.get_threshold()
+    swapgate.run(project.suite(), project.bundle("bot", emulator({"say": "yes"})))
+    assert gc.get_threshold() == before

@@ -13,6 +13,7 @@ import typer
 from swapgate.cli import commands
 from swapgate.cli.streams import prepare_streams
 from swapgate.core.errors import BadInput, SwapgateError, Unfinished
+from swapgate.core.garbage import seldom_collected
 from swapgate.core.version import VERSION
 
 # The order of `--help`: from first steps to release.
@@ -43,9 +44,8 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+@seldom_collected()
 def main() -> None:
-    # Start-up makes many objects and no garbage, and later collections need not look at them again.
-    gc.set_threshold(50_000, 20, 100)
     prepare_streams()
     warnings.showwarning = _show_warning
     arguments = _command_first(sys.argv[1:])
@@ -64,6 +64,7 @@ def main() -> None:
         _complain(f"Error: {error}" if known else f"{traceback.format_exc()}This is a fault in swapgate itself.")
         sys.exit(Unfinished.exit_code)
     finally:
+        # The collection at exit then has nothing to look through.
         gc.freeze()
 
 

@@ -9,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
+from swapgate.core.garbage import seldom_collected
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -28,7 +30,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     async def keep() -> None:
         results.append(await work)
 
-    with asyncio.Runner(loop_factory=new_loop) as runner:
+    with seldom_collected(), asyncio.Runner(loop_factory=new_loop) as runner:
         runner.run(keep())
     return results.pop()
 
