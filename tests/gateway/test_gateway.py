@@ -4,7 +4,7 @@ import signal
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
 import aiohttp
 import openai
@@ -306,3 +306,14 @@ async def test_capture_makes_a_case_that_replays_with_no_personal_numbers(projec
     assert (case.context, case.messages[0].content) == ({"user": "u1"}, "Я [email-1], [phone-1]")
     assert (await swapgate.run_async(suite, bundle, cases=["new"])).exit_code == 0
     assert [trial.answer for trial in swapgate.trials()] == ['yes: {"who":"other","phone":"[phone-1]"}']
+
+
+async def test_the_gateway_stops_only_when_its_chores_are_done_with_the_store(project, emulator):
+    bundle = project.bundle("a", emulator({"say": ANSWER}))
+    async with client_of(bundle) as client:
+        await streamed(client)
+    with Store() as store, ExitStack() as locked:
+        async with client_of(bundle, keep_days=1e-9):
+            locked.enter_context(store.write())
+            asyncio.get_running_loop().call_later(0.3, locked.close)
+        assert latest_turns(store) == []

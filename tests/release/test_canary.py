@@ -4,8 +4,12 @@ from itertools import islice
 import pytest
 from release.staging import evidence, gateway, steps, stopped, until, webhook
 
+from swapgate.agent.effects import IDEMPOTENCY_KEY, Invocation
 from swapgate.api import releasing
 from swapgate.core.errors import Refused
+from swapgate.core.spec.tool import Tool
+from swapgate.release.effects import RecordedEffects
+from swapgate.store.database import Store
 
 
 async def test_the_whole_way_with_one_gateway_and_no_restart(either_store, shop):
@@ -200,3 +204,17 @@ async def test_a_finished_release_needs_the_old_key_only_to_go_back(shop, monkey
         assert ((await client.say("pay")).status, len(shop.paid)) == (200, 1)
         monkeypatch.setenv("OLD_KEY", "made-up-key-for-old")
         await client.follows("old", "any")
+
+
+async def test_a_write_that_waited_for_the_ledger_is_frozen_by_a_stop_meanwhile(either_store):
+    ran, stops = [], []
+
+    class Paying:
+        async def perform(self, invocation):
+            ran.append(invocation)
+
+    with Store() as store:
+        effects = RecordedEffects(store, Paying(), "turn", None, "new", "release", lambda: bool(stops))
+        asyncio.get_running_loop().call_soon(stops.append, True)
+        outcome = await effects.perform(Invocation(Tool("refund", effect="write"), {}, {IDEMPOTENCY_KEY: "key"}))
+    assert (ran, outcome.ran, [effect.outcome for effect in releasing.effects()]) == ([], False, ["not_run"])

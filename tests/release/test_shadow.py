@@ -153,3 +153,15 @@ async def test_deleting_a_conversation_deletes_the_candidates_copy_of_it(shop, s
     assert b"yes, private" in shop.project.stored_bytes()
     await asyncio.to_thread(swapgate.delete_conversation, "one")
     assert b"yes, private" not in shop.project.stored_bytes()
+
+
+async def test_a_copy_that_the_candidate_finishes_after_the_deletion_is_not_kept(shop, script):
+    shop.start()
+    shop.server.play(script({"when": {"model": "new"}, "say": "yes, private"}, {"say": "yes"}))
+    with Store() as store:
+        async with EnginePool() as pool, LiveTurns(store) as live, following(live, pool) as follower:
+            await follower.answer(Ask("hello"), new_turn_id(), "one", None, bool)
+            # This blocks the loop, so the candidate has yet to begin.
+            swapgate.delete_conversation("one")
+    assert evidence().candidate.turns == 1
+    assert b"yes, private" not in shop.project.stored_bytes()

@@ -169,3 +169,12 @@ def test_an_order_that_holds_only_for_its_own_case_is_not_made_a_rule(shop):
     run = swapgate.compare(suite, "old.yaml", "new.yaml", trials=3).run.id
     why = releasing.start_release(run, shop.plan(safety_checks=None)).ledger[0].why
     assert why.endswith("the suite's: approve before refund.")
+
+
+def test_a_candidate_that_breaks_the_order_where_no_case_looks_does_not_lift_the_rule(shop):
+    shop.compare()
+    cases = json.loads((shop.project.folder / "suite.yaml").read_text())["cases"]
+    cases[1]["input"] = "cheat"
+    suite = shop.project.suite(cases, fixtures={"refund": {"result": "paid"}})
+    run = swapgate.compare(suite, "old.yaml", "new.yaml", trials=3).run.id
+    assert "approve before refund" in releasing.start_release(run, shop.plan(safety_checks=None)).ledger[0].why

@@ -56,7 +56,8 @@ async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> 
     token, token_place = gateway_token(live.store)
     gateway = Gateway(responder, live, token, settings.max_in_flight)
     runner = web.AppRunner(gateway.application(int(settings.max_body_mb * 2**20)), access_log=None)
-    chores = [asyncio.create_task(_probe(gateway, live)), asyncio.create_task(_prune(live.store, settings))]
+    ended = asyncio.Event()
+    chores = list(map(asyncio.create_task, (_probe(gateway, live, ended), _prune(live.store, settings, ended))))
     try:
         async with listening(runner, settings.host, settings.port) as origin:
             try:
@@ -66,25 +67,31 @@ async def serving(responder: Responder, live: LiveTurns, settings: Settings) -> 
                 while gateway.in_flight:
                     await asyncio.sleep(0.02)
     finally:
-        for chore in chores:
-            chore.cancel()
+        # Cancelling a chore would leave its thread at work on a closed store.
+        ended.set()
         await asyncio.wait(chores)
 
 
-async def _probe(gateway: Gateway, live: LiveTurns) -> None:
-    while True:
-        await asyncio.sleep(_PROBE_EVERY_S)
+async def _goes_on(ended: asyncio.Event, pause_s: float) -> bool:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(ended.wait(), pause_s)
+    return not ended.is_set()
+
+
+async def _probe(gateway: Gateway, live: LiveTurns, ended: asyncio.Event) -> None:
+    while await _goes_on(ended, _PROBE_EVERY_S):
         # A store behind a broken network gives no error, only silence.
         silence = asyncio.get_running_loop().call_later(_SILENT_S, setattr, gateway, "store_is_up", False)
         gateway.store_is_up = not await live.room.fault() and await asyncio.to_thread(live.store.is_reachable)
         silence.cancel()
 
 
-async def _prune(store: Store, settings: Settings) -> None:
+async def _prune(store: Store, settings: Settings, ended: asyncio.Event) -> None:
     while True:
         with suppress(StoreUnavailable):
             await asyncio.to_thread(_end_retention, store, time.time() - settings.keep_days * 86_400)
-        await asyncio.sleep(min(_PRUNE_EVERY_S, max(1, settings.keep_days * 8640)))
+        if not await _goes_on(ended, min(_PRUNE_EVERY_S, max(1, settings.keep_days * 8640))):
+            return
 
 
 def _end_retention(store: Store, moment: float) -> None:

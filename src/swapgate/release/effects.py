@@ -47,15 +47,20 @@ class RecordedEffects(msgspec.Struct, frozen=True):
         )
         try:
             if self.is_frozen() or not await begin_effect(self.store, effect, time.time()):
-                return turned_down(f"{tool.name} is switched off for this turn. Ask the user to write again.")
+                return _frozen(tool.name)
         except StoreUnavailable:
             return turned_down(f"{tool.name} cannot be used now, since it cannot be recorded.")
-        outcome = await self.inner.perform(invocation)
+        # The stop may have come while the ledger was being written.
+        outcome = _frozen(tool.name) if self.is_frozen() else await self.inner.perform(invocation)
         try:
             await end_effect(self.store, replace(effect, outcome=_outcome_of(outcome), result=outcome.result))
         except StoreUnavailable:
             _log.error("The effect %s stays of unknown outcome in the ledger: %s", effect.key, _outcome_of(outcome))
         return outcome
+
+
+def _frozen(tool: str) -> Outcome:
+    return turned_down(f"{tool} is switched off for this turn. Ask the user to write again.")
 
 
 def _outcome_of(outcome: Outcome) -> EffectOutcome:

@@ -41,7 +41,7 @@ def start(store: Store, run_name: str, plan: ReleasePlan, why: str | None, by: s
     _verify_fit(plan, baseline, candidate)
     _require_consent_to_new_hosts(run, results, plan, baseline, candidate)
     reasons = [why or f"Run {run.id} found {plan.candidate} eligible.", plan.few_cases_reason.strip()]
-    if plan.safety_checks is None and (orders := _orders_kept(store, run, results, (baseline, candidate))):
+    if plan.safety_checks is None and (orders := _orders_kept(store, run, results, baseline.name)):
         plan = replace(plan, safety_checks=Checks(tool_order=orders))
         shown = "; ".join(" before ".join(order) for order in orders)
         reasons.append(f"Its safety checks are the suite's: {shown}.")
@@ -89,17 +89,17 @@ def _eligible(run: Run, results: Results, plan: ReleasePlan) -> Decision:
     return decision
 
 
-def _orders_kept(store: Store, run: Run, results: Results, bundles: tuple[Bundle, ...]) -> tuple[tuple[str, ...], ...]:
+def _orders_kept(store: Store, run: Run, results: Results, baseline: str) -> tuple[tuple[str, ...], ...]:
     """Each `tool_order` of the safety cases that is a rule for every turn, as far as the run shows.
 
-    One that a successful trial of another case broke holds only for its own case, as a `forbid` check may.
+    One that the baseline broke in a successful trial holds only for its own case, as a `forbid` check may. The
+    candidate's trials lift no rule: they are what it guards against.
     """
     cases = results.suite.cases if results.suite else ()
     orders = list(dict.fromkeys(order for case in cases if case.safety for order in case.tool_order))
-    for bundle in bundles:
-        for trial in trials_of(store, run.id, bundle=bundle.name) if orders else ():
-            if all(verdict.ok for verdict in trial.verdicts):
-                orders = [order for order in orders if tool_order([order], Observed(trial.turns)).ok]
+    for trial in trials_of(store, run.id, bundle=baseline) if orders else ():
+        if all(verdict.ok for verdict in trial.verdicts):
+            orders = [order for order in orders if tool_order([order], Observed(trial.turns)).ok]
     return tuple(orders)
 
 

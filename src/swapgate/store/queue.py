@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import BigInteger, Column, Double, Integer, String, Table, bindparam, select
 
 from swapgate.store.advisory import lock_transaction
-from swapgate.store.database import Store
+from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.presence import Presence, is_alive
 from swapgate.store.schema import metadata
 
@@ -75,6 +75,7 @@ class ConversationQueue:
         self._waiting: dict[str, _Ticket] = {}
         self._changed = asyncio.Event()
         self._settling: asyncio.Task[None] | None = None
+        self._closed = False
 
     @asynccontextmanager
     async def hold(self, conversation: str) -> AsyncIterator[None]:
@@ -94,6 +95,7 @@ class ConversationQueue:
             await ticket.left.wait()
 
     async def close(self) -> None:
+        self._closed = True
         try:
             if self._settling:
                 self._settling.cancel()
@@ -106,9 +108,23 @@ class ConversationQueue:
         self._changed.set()
         if self._settling is None or self._settling.done():
             self._settling = asyncio.create_task(self._settle())
+            self._settling.add_done_callback(self._let_go)
+
+    def _let_go(self, settling: "asyncio.Task[None]") -> None:
+        """Once the queue or its loop is closing, nothing moves a line, so no turn may be left to wait."""
+        if self._closed or settling.cancelled():
+            for ticket in self._leaving:
+                ticket.left.set()
+            self._refuse(list(self._waiting.values()), StoreUnavailable("The store was closed before this turn began."))
+
+    def _refuse(self, waiting: Collection[_Ticket], error: Exception) -> None:
+        for ticket in waiting:
+            self._waiting.pop(ticket.id, None)
+            if not ticket.admitted.done():
+                ticket.admitted.set_exception(error)
 
     async def _settle(self) -> None:
-        while self._waiting or self._leaving:
+        while (self._waiting or self._leaving) and not self._closed:
             self._changed.clear()
             pause_s = await self._settle_once()
             if self._waiting or self._leaving:
@@ -126,10 +142,7 @@ class ConversationQueue:
             )
         except Exception as error:
             self._leaving += leaving
-            for ticket in waiting.values():
-                self._waiting.pop(ticket.id, None)
-                if not ticket.admitted.done():
-                    ticket.admitted.set_exception(error)
+            self._refuse(waiting.values(), error)
             return _RETRY_S
         finally:
             for ticket in leaving:

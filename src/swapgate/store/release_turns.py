@@ -61,6 +61,7 @@ dialogues = Table(
 
 _KEYS_AT_ONCE = 2000
 _KEYS: Any = bindparam("keys", expanding=True)
+_STORED = select(live_turns.c.id).where(live_turns.c.id.in_(_KEYS))
 _FAULTS = select(units.c.unit, units.c.faults).where(units.c.unit.in_(_KEYS))
 _SET_FAULTS = units.update().where(units.c.unit == bindparam("key"))
 _UNCOUNTED = (
@@ -112,6 +113,8 @@ class Pair(msgspec.Struct, frozen=True):
 
 
 def add_pairs(connection: Connection, release_id: str, by_turn: Mapping[str, Shadowed]) -> None:
+    """A turn that was deleted while the candidate answered it gets no pair."""
+    stored = {turn for keys in _in_parts(by_turn) for turn in connection.scalars(_STORED, keys)}
     rows = [
         {
             "turn": turn,
@@ -120,6 +123,7 @@ def add_pairs(connection: Connection, release_id: str, by_turn: Mapping[str, Sha
             "record": msgspec.json.encode(scrub(pair)),
         }
         for turn, pair in by_turn.items()
+        if turn in stored
     ]
     if rows:
         connection.execute(pairs.insert(), rows)
