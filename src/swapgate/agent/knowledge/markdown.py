@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 import pyromark
-import yaml_rs
 
 from swapgate.agent.knowledge.sections import Page, Section
+from swapgate.core.files.yaml_library import yaml_rs
 
 _FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+)[ \t]*\n(?=[\w\"'-]++ *[:=]|[#\[]|\1)(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE
