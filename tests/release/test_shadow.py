@@ -21,6 +21,13 @@ def pairs():
         return {pair.served.text: pair for pair in pairs_of(store, releasing.release_status().release, 100)}
 
 
+async def observed(follower, turns):
+    async with asyncio.timeout(60):
+        while (seen := evidence()).candidate.turns + seen.lost < turns:
+            await asyncio.sleep(0.05)
+            await follower.settle()
+
+
 async def test_the_candidate_gets_the_baselines_result_or_a_dry_run(either_store, shop):
     shop.start()
     async with gateway() as client:
@@ -47,16 +54,16 @@ async def test_no_write_runs_in_ten_thousand_turns(shop, script):
     new = shop.project.bundle("new", shop.server, PRICE, tools=[{"name": "refund", "call": "shop.py:refund"}])
     shop.server.play(script({"call": {"name": "refund"}}, {"say": "yes"}))
     run = await swapgate.compare_async(shop.project.suite(20, fixtures={"refund": {"result": "x"}}), old, new, trials=3)
-    started = releasing.start_release(run.run.id, shop.plan(safety_checks=None, shadow={"max_in_flight": 10_000}))
+    started = releasing.start_release(run.run.id, shop.plan(safety_checks=None))
     assert "No safety check limits its write tools" in started.ledger[0].why
     with Store() as store:
         async with EnginePool() as pool, LiveTurns(store) as live, following(live, pool) as follower:
             for done in range(0, 10_000, 100):
                 turns = (follower.answer(Ask("hello"), new_turn_id(), None, None, bool) for _ in range(100))
                 await asyncio.gather(*turns)
-                while shop.server.count < 2 * (done - 200):
-                    await asyncio.sleep(0.01)
-            await until(lambda: evidence().candidate.turns + evidence().lost == 10_000)
+                # At most 200 are in flight, which the default limit admits.
+                await observed(follower, done)
+            await observed(follower, 10_000)
     assert (evidence().candidate.turns, evidence().lost, shop.paid, releasing.effects()) == (10_000, 0, [], [])
     assert [use.result for use in pairs()["hello"].candidate.tools] == [DRY_RUN]
 
