@@ -175,8 +175,10 @@ def delete_older_than(store: Store, moment: float, ending: Callable[[str], None]
     )
     alone = select(_turns.id).where(old, _turns.conversation.is_(None)).limit(_DELETED_AT_ONCE)
     # A turn that was running when its conversation was deleted is the first that is left, at any position.
-    earlier = select(other.c.id).where(other.c.conversation == _turns.conversation, other.c.position < _turns.position)
-    first = _turns.conversation.is_not(None) & ~earlier.exists()
+    before = select(other.c.id).where(
+        other.c.conversation == _turns.conversation, other.c.position == _turns.position - 1
+    )
+    first = _turns.conversation.is_not(None) & ~before.exists()
     ended = select(_turns.conversation).where(old, first, ~spared.exists()).limit(_DELETED_AT_ONCE)
     deleted = 0
     while True:

@@ -92,7 +92,9 @@ class ConversationQueue:
             self._waiting.pop(ticket.id, None)
             self._leaving.append(ticket)
             self._wake()
-            await ticket.left.wait()
+            # A store that has just refused the ticket would keep the error waiting as long again.
+            if admitted.cancelled() or not admitted.exception():
+                await ticket.left.wait()
 
     async def close(self) -> None:
         self._closed = True
