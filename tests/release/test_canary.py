@@ -217,4 +217,4 @@ async def test_a_write_that_waited_for_the_ledger_is_frozen_by_a_stop_meanwhile(
         effects = RecordedEffects(store, Paying(), "turn", None, "new", "release", lambda: bool(stops))
         asyncio.get_running_loop().call_soon(stops.append, True)
         outcome = await effects.perform(Invocation(Tool("refund", effect="write"), {}, {IDEMPOTENCY_KEY: "key"}))
-    assert (ran, outcome.ran, [effect.outcome for effect in releasing.effects()]) == ([], False, ["not_run"])
+    assert (ran, outcome.ran, releasing.effects()) == ([], False, [])

@@ -11,7 +11,7 @@ from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome
 from swapgate.agent.tool_rules import prohibited
 from swapgate.core.spec.checks import Checks
 from swapgate.store.database import Store, StoreUnavailable
-from swapgate.store.effects import Effect, EffectOutcome, begin_effect, end_effect
+from swapgate.store.effects import Effect, EffectOutcome, begin_effect, end_effect, withdraw_effect
 from swapgate.store.runs import now
 
 _log = logging.getLogger(__name__)
@@ -48,10 +48,13 @@ class RecordedEffects(msgspec.Struct, frozen=True):
         try:
             if self.is_frozen() or not await begin_effect(self.store, effect, time.time()):
                 return _frozen(tool.name)
+            # The stop may have come while the ledger was being written.
+            if self.is_frozen():
+                await withdraw_effect(self.store, effect)
+                return _frozen(tool.name)
         except StoreUnavailable:
             return turned_down(f"{tool.name} cannot be used now, since it cannot be recorded.")
-        # The stop may have come while the ledger was being written.
-        outcome = _frozen(tool.name) if self.is_frozen() else await self.inner.perform(invocation)
+        outcome = await self.inner.perform(invocation)
         try:
             await end_effect(self.store, replace(effect, outcome=_outcome_of(outcome), result=outcome.result))
         except StoreUnavailable:

@@ -66,6 +66,12 @@ def end_effect(store: Store, effect: Effect) -> Awaitable[int]:
     return store.writer.run(lambda connection: connection.execute(_END, row).rowcount)
 
 
+def withdraw_effect(store: Store, effect: Effect) -> Awaitable[int]:
+    """Take back the record of a call that was refused after all."""
+    deletion = effects.delete().where(effects.c.key == effect.key)
+    return store.writer.run(lambda connection: connection.execute(deletion).rowcount)
+
+
 def _state(effect: Effect) -> dict[str, str | bytes]:
     return {"outcome": effect.outcome, "record": msgspec.json.encode(scrub(effect))}
 
