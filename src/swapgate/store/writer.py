@@ -19,13 +19,13 @@ _Waiting = tuple[_Job, "asyncio.Future[Any]"]
 
 
 class Groups:
-    """Each group is one transaction."""
+    """Each group is one transaction. Callbacks drive them, since a loop that ends cancels its tasks mid-save."""
 
     def __init__(self, transaction: Callable[[], AbstractContextManager[Connection]]) -> None:
         self._transaction = transaction
         self._thread = ThreadPoolExecutor(1, "swapgate-store")
         self._waiting: list[_Waiting] = []
-        self._draining: asyncio.Task[None] | None = None
+        self._drained: asyncio.Future[None] | None = None
 
     def append(self, *rows: Row) -> "asyncio.Future[None]":
         """Done once these rows are committed, together. Cancelling the wait does not take them back."""
@@ -36,38 +36,49 @@ class Groups:
         return self._join(work)
 
     async def flush(self) -> None:
-        if self._draining:
-            await asyncio.shield(self._draining)
+        if self._drained:
+            await asyncio.shield(self._drained)
 
     def close(self) -> None:
         self._thread.shutdown()
 
     def _join(self, job: _Job) -> "asyncio.Future[Any]":
-        done = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        done = loop.create_future()
         self._waiting.append((job, done))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
+        if self._drained is None:
+            self._drained = loop.create_future()
+            loop.call_soon(self._begin)
         return done
 
-    async def _drain(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting, []
-            await self._settle(group)
-
-    async def _settle(self, group: list[_Waiting]) -> None:
+    def _begin(self) -> None:
+        group, self._waiting = self._waiting, []
         try:
-            results = await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
-        except Exception as error:
-            for entry in group:
-                if len(group) > 1 and not isinstance(error, Unfinished):
-                    # One caller's fault must not lose the others' rows.
-                    await self._settle([entry])
-                elif not entry[1].done():
-                    entry[1].set_exception(error)
+            settling = asyncio.get_running_loop().run_in_executor(self._thread, self._settle, group)
+        except RuntimeError:
+            self._end(group, [Unfinished("The store was closed while it was in use. Try again.")] * len(group))
         else:
-            for (_, done), result in zip(group, results, strict=True):
-                if not done.done():
-                    done.set_result(result)
+            settling.add_done_callback(lambda settled: self._end(group, settled.result()))
+
+    def _end(self, group: list[_Waiting], outcomes: list[Any]) -> None:
+        for (_, done), outcome in zip(group, outcomes, strict=True):
+            if not done.done():
+                (done.set_exception if isinstance(outcome, Exception) else done.set_result)(outcome)
+        if self._waiting:
+            self._begin()
+        elif self._drained:
+            self._drained.set_result(None)
+            self._drained = None
+
+    def _settle(self, group: list[_Waiting]) -> list[Any]:
+        """Each job's result, or its error."""
+        try:
+            return self._commit(group)
+        except Exception as error:
+            if len(group) == 1 or isinstance(error, Unfinished):
+                return [error] * len(group)
+        # One caller's fault must not lose the others' rows.
+        return [self._settle([entry])[0] for entry in group]
 
     def _commit(self, group: list[_Waiting]) -> list[Any]:
         by_table: dict[Table, list[dict[str, Any]]] = {}
