@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-import yaml_rs
+from swapgate.core.files.yaml_library import yaml_rs
 
 MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 250_000_000
