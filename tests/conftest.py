@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -30,6 +31,9 @@ for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLA
     del os.environ[_name]
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared"
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass
