@@ -84,3 +84,11 @@ def test_a_write_that_skips_the_flush_does_not_make_the_next_one_skip_it(either_
             with store.write(flush=flush) as connection:
                 settings.append(connection.exec_driver_sql(asking).scalar())
     assert settings == ([2, 1, 2] if store.folder else ["on", "off", "on"])
+
+
+def test_a_store_that_another_program_holds_is_named_as_such(project):
+    with Store() as ours, Store() as theirs, theirs.write():
+        with ours.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout=0")
+        with pytest.raises(Unfinished, match="Close the program that holds"), ours.write():
+            pass

@@ -132,6 +132,8 @@ class Store:
         except DBAPIError as error:
             cure = "Check its free space and permissions" if self.folder else "Check that its server is reachable"
             said = " ".join(str(error.orig).split())
+            if getattr(error.orig, "sqlite_errorname", "") == "SQLITE_BUSY":
+                cure = "Close the program that holds a transaction open in it"
             raise StoreUnavailable(hide(f"The store {self.name} failed: {said}. {cure}, then try again.")) from error
 
 
