@@ -64,7 +64,7 @@ def main(peers: tuple[str, ...] = PEERS) -> None:
         in_python = [tool for tool in tools if tool not in ("promptfoo", FLOOR)]
         looped, streamed = (race(in_python, server, SLOW, 1, mode) for mode in ("tools", "stream"))
     with model_server(LATENCY_MS) as server:
-        slow = race(tools, server, SLOW, repeats=1)
+        slow = race(tools, server, SLOW, REPEATS)
     seconds = {
         f"{MANY:,} trials": {tool: many[tool].wall_s for tool in tools},
         f"{SLOW:,} trials at {LATENCY_MS} ms": {tool: slow[tool].wall_s for tool in tools},
