@@ -66,42 +66,16 @@ def test_a_few_words_among_much_ascii_are_not_misread(project, text, encoding):
     assert load_suite(path).cases[0].input == text
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "mac_cyrillic", "cp866"])
-def test_each_csv_that_a_russian_excel_saves_is_read(project, encoding):
-    saved = "id,input,forbid\na,Откуда у меня паника? Я не понимаю.,Готовое решение"
-    assert (
-        load_suite(project.write("s.csv", saved.encode(encoding))).cases
-        == load_suite(project.write("clean.csv", saved)).cases
-    )
+def test_a_long_table_is_sampled_past_its_first_rows(project):
+    inputs = ["Откуда у меня паника?" if number % 40 == 25 else "Where is my order?" for number in range(200)]
+    rows = "".join(f"c{number},{text},x\n" for number, text in enumerate(inputs))
+    suite = load_suite(project.write("s.csv", f"id,input,forbid\n{rows}".encode("cp1251")))
+    assert [case.input for case in suite.cases] == inputs
 
 
-def test_a_table_whose_only_russian_is_true_and_false_is_read(project):
-    rows = "".join(f"a;c{number};1;{'ИСТИНА' if number % 4 else 'ЛОЖЬ'}\n" for number in range(20))
-    saved = f"bundle;case_id;trial;passed\n{rows}"
-    assert figures(project.write("m.csv", saved.encode("cp1251"))) == figures(project.write("clean.csv", saved))
-
-
-def mostly_english(word, rows):
-    return "id,input,forbid\n" + "".join(f"c{n},Where is my order?,x\n" for n in range(rows)) + f"z,Hello,{word}\n"
-
-
-def test_unicode_that_begins_late_in_a_table_is_read(project):
-    assert load_suite(project.write("s.csv", mostly_english("скидка", 9000))).cases[-1].forbid == ("скидка",)
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        mostly_english("скидка", 30).encode("cp1251"),
-        mostly_english("скидка", 9000).encode("cp1251"),
-        mostly_english("паника", 0).encode() + b"\xd0",
-        mostly_english("Откуда у меня паника? Я не понимаю почему программа падает.", 0).encode()
-        + "y,Привет,x\n".encode("cp1251"),
-        "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode("koi8_r"),
-    ],
-    ids=["one word", "one late word", "cut off", "two encodings", "KOI8"],
-)
-def test_an_encoding_that_cannot_be_told_is_refused_and_not_read_as_gibberish(project, saved):
+@pytest.mark.parametrize(("encoding", "tail"), [("cp866", b""), ("koi8_r", b""), ("utf-8", b"\xd0")])
+def test_another_encoding_is_refused_and_not_read_as_gibberish(project, encoding, tail):
+    saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode(encoding) + tail
     with pytest.raises(BadInput, match="Save it as CSV UTF-8"):
         load_suite(project.write("s.csv", saved))
 

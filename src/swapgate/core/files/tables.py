@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, repeat
+from math import inf
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -22,8 +23,10 @@ HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 
-# Unicode, and what Excel saves as CSV in Russian and in Western locales.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1251", "mac-cyrillic", "cp866", "cp1252")
+# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
+# The share of a text that looks wrong, from which charset-normalizer no longer takes a reading as likely.
+_GIBBERISH = 0.1
 
 Rows = Sequence[Sequence[str]]
 
@@ -115,16 +118,17 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
 
 
 def decoded_table(path: Path) -> str:
-    import chardet
+    from charset_normalizer import from_bytes
 
-    data = DISK.read(path)
-    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_ENCODINGS, "koi8-r"), compat_names=False)
-    # A guess that rests on English words says nothing of the few other letters among them.
-    unsure = guess["encoding"] == "cp1252" and (guess["language"] == "en" or guess["confidence"] < 0.025)
-    if guess["encoding"] in _ENCODINGS and not unsure:
-        with suppress(UnicodeError):
-            return plain_text(data.decode(guess["encoding"]), path)
-    raise BadInput(f"{path} is not UTF-8 text, and its encoding cannot be told for sure. Save it as CSV UTF-8.")
+    # Its usual five samples of a long table can hold nothing but ids and figures.
+    readings = from_bytes(
+        DISK.read(path), steps=100, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    # It ranks by looks alone, and would put Windows-1251 before sound UTF-8 that holds an emoji.
+    reading = min(readings, key=lambda one: "utf" not in one.encoding, default=None)
+    if reading is None or ("utf" not in reading.encoding and reading.chaos >= _GIBBERISH):
+        raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
+    return plain_text(str(reading), path)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
