@@ -11,7 +11,7 @@ FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "swapgat
 PYTHON_PEERS = {
     "pydantic-evals": ["pydantic-evals==2.85.0", "pydantic-ai-slim[openai]"],
     "inspect": ["inspect-ai==0.3.299", "openai"],
-    "litellm": ["litellm[proxy]==1.108.22"],
+    "litellm": ["litellm[proxy]==1.114.3"],
 }
 PROMPTFOO = "promptfoo@0.126.0"
 

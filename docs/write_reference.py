@@ -58,7 +58,7 @@ def options_of(command):
     """Each option's name, and its line."""
     for option in command.params:
         if option.param_type_name != "argument" and option.opts[0] not in SHARED and not option.hidden:
-            choices = getattr(option.type, "choices", ())
+            choices = option.type_descriptor.choices
             said = [option.help, choices and f"One of {', '.join(choices)}."]
             default = f" (default {option.default})" if option.default not in (None, False) else ""
             name = f"`{option.opts[0]}`"

@@ -118,7 +118,7 @@ def request(port, method, path, content=None, headers=None, hang_up=False):
                 return Answer(None)
             response = connection.getresponse()
             return Answer(response.status, response.getheader("X-Swapgate-Turn"), body=response.read().decode())
-        except (ConnectionError, HTTPException):
+        except ConnectionError, HTTPException:
             return Answer(None)
 
 

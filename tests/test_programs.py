@@ -50,6 +50,12 @@ LAYOUTS = {
         "app/json.py": "",
         "app/msgspec.py": "import msgspec\nWORD = msgspec.json.decode('\"yes\"')",
     },
+    "lazy imports": {
+        "tools.py": "lazy import app.db\nlazy from words import S\ndef f():\n    return app.db.YE + S",
+        "app/db.py": "lazy from . import more\nlazy from .more import E\nYE = more.Y + E",
+        "app/more.py": "Y, E = 'y', 'e'",
+        "words.py": "S = 's'",
+    },
     "odd names": {"v1.2 копия/my-tools.v2.py": "from words import WORD" + RETURNS, "words.py": WORD},
 }
 
@@ -123,3 +129,17 @@ def test_a_key_typed_into_the_code_is_used_and_never_stored_even_across_resume(p
     project.write("tools.py", code)
     project.cli("resume", "latest", code=0)
     assert b"0123456789abcdef" not in project.stored_bytes()
+
+
+def test_a_function_whose_lazy_import_fails_is_a_named_error(project):
+    project.write("own.py", "lazy from not_installed import f")
+    with pytest.raises(swapgate.BadInput, match=r"own\.py failed to load: ModuleNotFoundError"):
+        functions_of(swapgate.load_bundle(bundle_with(project, "own.py:f")))
+
+
+@pytest.mark.parametrize("role", ["tool", "engine"])
+def test_an_annotation_may_name_what_only_a_type_checker_imports(project, role):
+    project.write("own.py", "def f(context: Customer, input: Question = None) -> Answer:\n    return 'yes'")
+    engine = {"kind": "python", "call": "own.py:f", "effects": "none"}
+    bundle = bundle_with(project, "own.py:f") if role == "tool" else project.write("a.yaml", {"engine": engine})
+    assert swapgate.Bot(bundle).ask("hello").text == "yes"

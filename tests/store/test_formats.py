@@ -53,7 +53,7 @@ def holds(new, old):
     if isinstance(old, dict):
         return isinstance(new, dict) and all(key in new and holds(new[key], old[key]) for key in old)
     if isinstance(old, list):
-        return isinstance(new, list) and len(new) >= len(old) and all(map(holds, new, old))
+        return isinstance(new, list) and len(new) >= len(old) and all(map(holds, new, old, strict=False))
     return new == old
 
 

@@ -45,7 +45,7 @@ class Agent:
     """A bundle that is ready to answer. The bench and the gateway both call this."""
 
     def __init__(
-        self, bundle: Bundle, chain: Chain, pool: EnginePool, briefing: Briefing, guardian: "Guardian | None"
+        self, bundle: Bundle, chain: Chain, pool: EnginePool, briefing: Briefing, guardian: Guardian | None
     ) -> None:
         self.bundle = bundle
         self.live_effects = LiveEffects(bundle, pool)

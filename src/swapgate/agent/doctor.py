@@ -128,7 +128,7 @@ async def _probe(
     return Finding(part, message, cause, fix, (), turn.latency_ms, turn.cost, spec.currency, notional)
 
 
-def _verdict(spec: BaseEngine, turn: Turn, toolbox: "_NoEffects") -> tuple[str, str | None, str | None]:
+def _verdict(spec: BaseEngine, turn: Turn, toolbox: _NoEffects) -> tuple[str, str | None, str | None]:
     if toolbox.was_asked:
         return "answers, and calls tools", None, None
     if turn.failure:

@@ -64,7 +64,7 @@ def verify_graders(checks: Sequence[Checks], attachments: dict[str, Any], judged
 
 
 class _Judge:
-    def __init__(self, agent: "Agent") -> None:
+    def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self.fault: Failure | None = None
         self._faults_in_a_row = 0

@@ -17,7 +17,7 @@ from swapgate.core.turn import Message, ToolRequest, ToolUse, Turn
 def fault_in_arguments(tool: Tool, args: dict[str, Any]) -> str | None:
     try:
         problem = None if tool.takes_anything else misfit(tool.parameters, args)
-    except (TimeoutError, RecursionError):
+    except TimeoutError, RecursionError:
         problem = "they are too long or too deep to be checked"
     return problem and f"the arguments do not fit the tool's schema: {problem}"
 

@@ -10,6 +10,7 @@ import msgspec
 from swapgate.agent.briefing import Briefing, show_sources
 from swapgate.agent.effects import IDEMPOTENCY_KEY, Effects, Invocation, Outcome, turned_down
 from swapgate.agent.tool_rules import fault_in_arguments, prohibited, unmet
+from swapgate.core.nested import MAX_DEPTH
 from swapgate.core.secrets import scrub
 from swapgate.core.spec.checks import Checks
 from swapgate.core.spec.tool import Tool
@@ -60,7 +61,8 @@ class TurnToolbox:
             )
         elif args is None:
             outcome = turned_down(
-                f"the arguments must be one JSON object, and these are not: {request.arguments[:500]}"
+                f"the arguments must be one JSON object of at most {MAX_DEPTH} levels, "
+                f"and these are not: {request.arguments[:500]}"
             )
         elif turn_down:
             outcome = turned_down("the turn ended before this call was made")

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from swapgate.agent.agent import Agent
 from swapgate.agent.live import LiveTurns
@@ -14,8 +14,6 @@ from swapgate.core.calling import run_sync
 from swapgate.core.spec.bundle import Bundle
 from swapgate.engines.pool import EnginePool
 from swapgate.store.database import Store
-
-T = TypeVar("T")
 
 
 class Opened(NamedTuple):
@@ -63,7 +61,7 @@ class LoopThread:
         self._starting = threading.Lock()
         self._running: tuple[threading.Thread, asyncio.AbstractEventLoop, asyncio.Event] | None = None
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, work: Coroutine[Any, Any, T]) -> T:
         with self._starting:
             if self._running is None:
                 started: Future[asyncio.AbstractEventLoop] = Future()

@@ -14,6 +14,7 @@ from swapgate.api import PathLike
 from swapgate.api.desk import Desk, LoopThread, Opened
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.failure import Failure
+from swapgate.core.nested import shallow
 from swapgate.core.spec.bundle import Bundle, load_bundle
 from swapgate.core.turn import Turn
 from swapgate.engines.contract import OnText
@@ -68,7 +69,7 @@ class Bot:
         self._thread = LoopThread()
         weakref.finalize(self, _close, self._desks, self._thread)
 
-    def conversation(self, id: str | int | None = None, *, context: Context | None = None) -> "Conversation":
+    def conversation(self, id: str | int | None = None, *, context: Context | None = None) -> Conversation:
         """The stored conversation with this id, or a new one."""
         return Conversation(self, id, context=context)
 
@@ -204,6 +205,6 @@ def _verified_text(text: str) -> str:
 def _verified_context(context: Context) -> Context:
     """A copy as it will be stored. A value that cannot be would lose the turn after it was paid for."""
     try:
-        return msgspec.json.decode(msgspec.json.encode(context), type=Context)
+        return shallow(msgspec.json.decode(msgspec.json.encode(context), type=Context))
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(f"`context` must be a mapping of JSON values: {error}. Correct it.") from None

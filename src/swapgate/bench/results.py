@@ -165,20 +165,20 @@ def results_of(
     return with_decisions(results) if run.baseline and run.finished else results
 
 
-def stored_suite(store: "Store", run: Run) -> Suite:
+def stored_suite(store: Store, run: Run) -> Suite:
     from swapgate.store.documents import get_document
 
     return get_document(store, run.suite.document, Suite)
 
 
-def stored_bundles(store: "Store", run: Run) -> dict[str, Bundle]:
+def stored_bundles(store: Store, run: Run) -> dict[str, Bundle]:
     """Answers that were made elsewhere have a bundle's name and no bundle."""
     from swapgate.store.documents import get_document
 
     return {bundle.name: get_document(store, bundle.document, Bundle) for bundle in run.bundles if bundle.document}
 
 
-def load_results(store: "Store", run: Run) -> Results:
+def load_results(store: Store, run: Run) -> Results:
     from swapgate.store.runs import expected_slots
     from swapgate.store.trials import measurements_of
 

@@ -19,7 +19,7 @@ _FAILURE = r"(?i)\W*(?:error|fail(?:ed|ure)?|ошибка)(?![\w-])"
 def value_of(use: ToolUse) -> Any:
     try:
         return msgspec.json.decode(use.result)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return use.result
 
 

@@ -31,7 +31,7 @@ class View:
 
     __slots__ = ("_moves", "_source", "text")
 
-    def __init__(self, source: "str | View", edits: Sequence[Edit]) -> None:
+    def __init__(self, source: str | View, edits: Sequence[Edit]) -> None:
         self._source = source
         # For each edit that changed the length: its start and end here, and its start and end in the source.
         self._moves: list[tuple[int, int, int, int]] = []

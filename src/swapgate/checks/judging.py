@@ -100,7 +100,7 @@ def _verdicts_in(text: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]
             break
         try:
             value, at = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             at = start.end()
             continue
         rest, read = rest + text[read : start.start()], at

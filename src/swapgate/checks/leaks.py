@@ -81,11 +81,11 @@ def _letters(text: str) -> str:
 
 def _decoded(run: str) -> Iterator[str]:
     """A run of base64 may begin anywhere in a group of four."""
-    digits = "".join(run.split())
+    digits = "".join(run.split()).replace("-", "+").replace("_", "/")
     for skipped in range(4):
         part = digits[skipped:]
         whole = part + "A" * (-len(part) % 4)
-        yield _letters(base64.urlsafe_b64decode(whole).decode(errors="ignore"))
+        yield _letters(base64.b64decode(whole).decode(errors="ignore"))
 
 
 def _stretches(places: set[int]) -> Iterator[range]:

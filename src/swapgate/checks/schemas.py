@@ -28,7 +28,7 @@ def json_schema(schema: dict[str, Any], observed: Observed) -> Verdict:
         return Verdict("json_schema", False, f"not JSON: {str(error).removeprefix('JSON is malformed: ')}")
     try:
         problem = misfit(schema, value) if schema else None
-    except (TimeoutError, RecursionError):
+    except TimeoutError, RecursionError:
         return Verdict("json_schema", False, "the schema is too slow or too deep here. Simplify it.", error=True)
     return Verdict("json_schema", problem is None, problem or "")
 
@@ -101,7 +101,7 @@ def _faults_under(resource: Any, resolver: Any, keywords: list[str]) -> Iterator
         if key in ("$ref", "$dynamicRef"):
             try:
                 resolver.lookup(value)
-            except (Unresolvable, ValueError):
+            except Unresolvable, ValueError:
                 yield f"the reference {value!r} is not in this schema, and nothing is fetched. Put it under `$defs`."
         # JSON Schema ignores a keyword that it does not know, so a mistyped one would switch its rule off.
         elif key not in keywords and key[:1] != "$" and (meant := get_close_matches(key, keywords, 1, 0.8)):

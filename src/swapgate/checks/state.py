@@ -10,7 +10,7 @@ from swapgate.checks.observed import Observed
 from swapgate.core.nested import leaves
 from swapgate.core.trial import Verdict
 
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 
 
 def expect_state(expected: dict[str, Any], observed: Observed) -> Verdict:

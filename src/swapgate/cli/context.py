@@ -6,12 +6,15 @@ import msgspec
 import typer
 
 from swapgate.core.errors import BadInput
+from swapgate.core.nested import TooDeep, shallow
 
 ContextOption = Annotated[str, typer.Option("--context", metavar="JSON", help="Who the user is, for tools and search.")]
 
 
 def parse_context(given: str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(given, type=dict[str, Any])
-    except (ValueError, RecursionError):
+        return shallow(msgspec.json.decode(given, type=dict[str, Any]))
+    except TooDeep as error:
+        raise BadInput(f"--context: {error}. Flatten it.") from None
+    except ValueError, RecursionError:
         raise BadInput("""--context takes one JSON object, as in --context '{"user": "ada"}'.""") from None

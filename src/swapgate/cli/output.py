@@ -22,7 +22,7 @@ def print_json(content: Any) -> None:
     print(msgspec.json.format(msgspec.json.encode(content).decode()))
 
 
-def show_results(results: "Results", store: str | None, as_json: bool) -> None:
+def show_results(results: Results, store: str | None, as_json: bool) -> None:
     """Print the results, and add them to the job summary where there is one."""
     if as_json:
         print_json(results.as_json())
@@ -31,7 +31,7 @@ def show_results(results: "Results", store: str | None, as_json: bool) -> None:
     summarize_job(results, store)
 
 
-def print_in_words(results: "Results", store: str | None) -> None:
+def print_in_words(results: Results, store: str | None) -> None:
     from swapgate.report.console import open_console
     from swapgate.report.terminal import print_results
 
@@ -39,7 +39,7 @@ def print_in_words(results: "Results", store: str | None) -> None:
         print_results(open_console(), results, fetch)
 
 
-def summarize_job(results: "Results | None", store: str | None, finding: tuple[str, list[str]] | None = None) -> None:
+def summarize_job(results: Results | None, store: str | None, finding: tuple[str, list[str]] | None = None) -> None:
     """A `finding`, which is a badge and its sentences, comes first in place of a verdict."""
     if not (path := summary_file()):
         return
@@ -54,7 +54,7 @@ def summarize_job(results: "Results | None", store: str | None, finding: tuple[s
 
 
 @contextmanager
-def _fetching(results: "Results", named: str | None) -> "Iterator[Callable[[Measurement], Trial] | None]":
+def _fetching(results: Results, named: str | None) -> Iterator[Callable[[Measurement], Trial] | None]:
     if results.run is None:
         yield None
         return
@@ -66,7 +66,7 @@ def _fetching(results: "Results", named: str | None) -> "Iterator[Callable[[Meas
 
 
 @contextmanager
-def following(store: str | None, as_json: bool) -> "Iterator[Listener]":
+def following(store: str | None, as_json: bool) -> Iterator[Listener]:
     """Show a run's progress and, if it stops early, what it stored. What users' tools print goes to standard error."""
     from swapgate.bench.playing.running import RunStopped
     from swapgate.report.progress import ProgressBar
@@ -89,6 +89,6 @@ def following(store: str | None, as_json: bool) -> "Iterator[Listener]":
         raise Unfinished(f"Interrupted. {going_on}") from None
 
 
-def conclude(results: "Results", store: str | None, as_json: bool) -> NoReturn:
+def conclude(results: Results, store: str | None, as_json: bool) -> NoReturn:
     show_results(results, store, as_json)
     raise typer.Exit(results.exit_code)

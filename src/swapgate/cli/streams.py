@@ -4,9 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO, TypeVar
-
-T = TypeVar("T")
+from typing import Any, TextIO
 
 
 class _Pipe(io.FileIO):
@@ -33,7 +31,7 @@ def prepare_streams() -> None:
     sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
 
 
-def while_read(items: Iterable[T]) -> Iterator[T]:
+def while_read[T](items: Iterable[T]) -> Iterator[T]:
     """The items of a long listing, until the reader of standard output has gone."""
     for item in items:
         yield item

@@ -4,18 +4,16 @@ import asyncio
 import inspect
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from annotationlib import Format
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from swapgate.core.garbage import seldom_collected
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def run_sync(work: Coroutine[Any, Any, T]) -> T:
+def run_sync[T](work: Coroutine[Any, Any, T]) -> T:
     """Run to the end on the fastest loop at hand, even when called under another loop, as in a notebook."""
     try:
         asyncio.get_running_loop()
@@ -24,18 +22,11 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     else:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: run_sync(work)).result()
-    results: list[T] = []
-
-    # On Python 3.11 the runner takes the repr of its task's result, which is slow for a large one.
-    async def keep() -> None:
-        results.append(await work)
-
     with seldom_collected(), asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(keep())
-    return results.pop()
+        return runner.run(work)
 
 
-def synchronous(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+def synchronous[**P, T](function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     """The plain form of an async function."""
 
     @wraps(function)
@@ -63,9 +54,14 @@ async def run_workers(count: int, work: Callable[[], Coroutine[Any, Any, None]])
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    # An annotation may name what only a type checker imports.
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 @cache
 def parameter_names(function: Callable[..., Any]) -> frozenset[str]:
-    return frozenset(inspect.signature(function).parameters)
+    return frozenset(parameters_of(function))
 
 
 async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -80,7 +76,7 @@ async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: A
         raise RuntimeError(f"the function raised {error!r}") from None
 
 
-def _in_thread(function: Callable[[], Any]) -> "asyncio.Future[Any]":
+def _in_thread(function: Callable[[], Any]) -> asyncio.Future[Any]:
     outcome: Future[Any] = Future()
 
     def work() -> None:

@@ -1,7 +1,23 @@
-"""Nested mappings, as users write them for state and settings."""
+"""Nested plain data: state, settings and arguments."""
 
 from collections.abc import Iterator
 from typing import Any
+
+MAX_DEPTH = 64
+
+
+class TooDeep(ValueError):
+    """Python's JSON parsers go thousands of levels deeper than its functions can follow, as in `deepcopy`."""
+
+
+def shallow[T](value: T) -> T:
+    """Plain data from outside, once it is known to be within the limit of nesting."""
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (holders := [item for item in level if isinstance(item, dict | list)]):
+            return value
+        level = [inner for item in holders for inner in (item.values() if isinstance(item, dict) else item)]
+    raise TooDeep(f"it is nested past the limit of {MAX_DEPTH} levels")
 
 
 def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -143,12 +143,13 @@ def load_function(reference: str, attachments: dict[str, Any]) -> Callable[..., 
     package = _package_for(programs_in(attachments), where.anchor)
     try:
         module = importlib.import_module(package.name_of(where.with_suffix("")))
+        # This runs the import too, if the name comes from a lazy one.
+        function: Callable[..., Any] | None = getattr(module, name, None)
     except BadInput:
         raise
     except (Exception, SystemExit) as error:
         problem = describe_error(error).replace(f"{package.name_of(Path(attachments[key]['folder']))}.", "")
         raise BadInput(f"{where} failed to load: {problem}. Fix it there.") from error
-    function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         known = [known for known, value in vars(module).items() if callable(value)]
         raise BadInput(f"{where} has no function {name!r}. {suggest(name, known)}")

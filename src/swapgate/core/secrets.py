@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -12,8 +12,6 @@ import msgspec
 from swapgate.core.digest import digest
 from swapgate.core.errors import BadInput, SwapgateWarning
 from swapgate.core.files.trees import DISK, Commit, Tree
-
-T = TypeVar("T")
 
 MASK = "[key hidden]"
 KEY_LIKE_NAME = re.compile(r"auth|key|token|secret|passw|credential|cookie|signature", re.IGNORECASE)
@@ -139,7 +137,7 @@ def _read_back(file: str, commit: str | None, place: str, trace: str | None) -> 
             steps.append(int(step) if isinstance(value, list) else step)
             value = (with_merges(value) if isinstance(value, dict) else value)[steps[-1]]
         text = reader.read(str, value, tuple(steps)).strip()
-    except (LookupError, TypeError, ValueError, BadInput):
+    except LookupError, TypeError, ValueError, BadInput:
         raise gone from None
     if trace not in (None, _trace(text)):
         raise gone
@@ -155,7 +153,7 @@ def hide(text: str) -> str:
     return text
 
 
-def scrub(record: T) -> T:
+def scrub[T](record: T) -> T:
     """A record or text with every known key masked, at any depth."""
     if not _encoded_keys:
         return record

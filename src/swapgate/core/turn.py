@@ -6,6 +6,7 @@ import msgspec
 
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, total
+from swapgate.core.nested import shallow
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Finish = Literal["stop", "length", "filtered", "broken", "rounds"]
@@ -36,10 +37,10 @@ class ToolRequest(Record, frozen=True):
     arguments: str
 
     def parse_arguments(self) -> dict[str, Any] | None:
-        """The arguments, or None when they are not a JSON object."""
+        """The arguments, or None when they are not a JSON object within the limit of nesting."""
         try:
-            return msgspec.json.decode(self.arguments.strip() or "{}", type=dict[str, Any])
-        except (ValueError, RecursionError):
+            return shallow(msgspec.json.decode(self.arguments.strip() or "{}", type=dict[str, Any]))
+        except ValueError, RecursionError:
             return None
 
     @property

@@ -136,7 +136,7 @@ class Server:
 def _parse(wire: Wire, raw: bytes) -> Asked:
     try:
         return wire.parse(json.loads(raw))
-    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+    except ValueError, TypeError, AttributeError, LookupError, RecursionError:
         raise Refusal("invalid", "We could not parse the JSON body of your request.") from None
 
 

@@ -122,7 +122,7 @@ class MessagesCodec(Codec):
             raise ValueError("it has no `content`")
         return _completion(reply, {}, self.owner)
 
-    def stream_decoder(self) -> "_MessagesStream":
+    def stream_decoder(self) -> _MessagesStream:
         return _MessagesStream(self.owner)
 
     def bind(self, reply: Completion, prompt: str, messages: Sequence[Message], tools: Sequence[Tool]) -> Completion:

@@ -100,7 +100,7 @@ def _kind(status: int, words: str) -> FailureKind:
 def _error_object(body: bytes) -> dict[str, Any]:
     try:
         parsed = msgspec.json.decode(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     if isinstance(parsed, list) and parsed:
         parsed = parsed[0]
@@ -115,5 +115,5 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
             return float(value) * unit
     try:
         return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

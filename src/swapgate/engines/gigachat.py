@@ -78,7 +78,7 @@ class _Tokens:
             return failure
         try:
             token = msgspec.json.decode(reply.body, type=_Token)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             token = _Token()
         text = token.access_token or token.tok
         if not (text and text.isascii() and text.isprintable()):
@@ -142,7 +142,7 @@ def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
 def _json_object(result: str) -> str:
     try:
         msgspec.json.decode(result, type=dict[str, msgspec.Raw])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return msgspec.json.encode({"result": result}).decode()
     return result
 

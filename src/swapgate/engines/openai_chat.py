@@ -142,7 +142,7 @@ class ChatCodec(Codec):
             raise ValueError("it has no `choices` with a `message`")
         return self.completion(reply, choice.message or _NO_MESSAGE, choice.finish_reason)
 
-    def stream_decoder(self) -> "ChatStream":
+    def stream_decoder(self) -> ChatStream:
         return ChatStream(self)
 
     def state_of(self, message: ChatMessage) -> dict[str, Any] | None:

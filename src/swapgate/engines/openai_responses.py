@@ -103,7 +103,7 @@ class ResponsesCodec(Codec):
             raise ValueError("it has no `output`")
         return _completion(reply, self.owner)
 
-    def stream_decoder(self) -> "_ResponsesStream":
+    def stream_decoder(self) -> _ResponsesStream:
         return _ResponsesStream(self.owner)
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from swapgate.core.failure import Failure
 from swapgate.core.money import Usage, cost_of, counted
+from swapgate.core.nested import TooDeep, shallow
 from swapgate.core.reasoning import split_reasoning
 from swapgate.core.secrets import hide, scrub
 from swapgate.core.spec.own_engine import OwnEngine
@@ -98,7 +99,7 @@ class OwnAgent:
         tools: tuple[ToolUse, ...] = ()
         usage = cost = None
         try:
-            usage = self._usage(data)
+            usage = self._usage(shallow(data))
             cost = self._amount("cost", data) if self._spec.read.cost else cost_of(usage, self._spec.price)
             if error := self._find("error", data):
                 failure = failure_of(error)
@@ -108,6 +109,8 @@ class OwnAgent:
                 text, cut_off = self._text(data), bool(self._find("cut_off", data))
         except _Misread as misread:
             failure = failure or self._as_failure(misread, data)
+        except TooDeep as error:
+            failure = Failure("protocol", f"the reply cannot be read: {error}", fix="Have the agent flatten it.")
         return _Reading(failure, "" if failure else text, tools, usage, cost, cut_off)
 
     def _find(self, key: str, data: Any) -> Any:

@@ -33,7 +33,7 @@ class EnginePool:
         return self._throttles.setdefault(spec.account, Throttle(spec.limits))
 
     @cached_property
-    def session(self) -> "ClientSession":
+    def session(self) -> ClientSession:
         from swapgate.engines.http_client import open_session
 
         session = open_session()

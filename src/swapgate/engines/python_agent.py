@@ -1,14 +1,13 @@
 """`kind: python`: an agent that the user already has as a function."""
 
 import asyncio
-import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 import msgspec
 
-from swapgate.core.calling import call_function
+from swapgate.core.calling import call_function, parameters_of
 from swapgate.core.errors import BadInput
 from swapgate.core.failure import QUOTED_CHARS, Failure
 from swapgate.core.programs import describe_error, load_function
@@ -54,7 +53,7 @@ def _wants(function: Callable[..., Any], label: str) -> tuple[list[str], dict[st
     """What the function takes. A first parameter of any other name gets the question."""
     by_position: list[str] = []
     by_name: dict[str, str] = {}
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(parameters_of(function).values())
     for place, parameter in enumerate(parameters):
         name = parameter.name
         takes_question = place == 0 and not {"input", "messages"} & {other.name for other in parameters}

@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from swapgate.core.failure import Failure
 from swapgate.engines.throttle import Throttle
@@ -19,10 +19,7 @@ class Attempt(Protocol):
     def failure(self) -> Failure | None: ...
 
 
-A = TypeVar("A", bound=Attempt)
-
-
-async def with_retries(
+async def with_retries[A: Attempt](
     attempt: Callable[[], Awaitable[A]], retries: int, throttle: Throttle, may_repeat: Callable[[], bool] = lambda: True
 ) -> tuple[list[tuple[A, float]], float]:
     """Every attempt with its milliseconds, and the milliseconds in all: waits count, our own queue does not."""

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
 
 import msgspec
 
 from swapgate.core.failure import QUOTED_CHARS, Failure
 from swapgate.core.money import Usage, cost_of
+from swapgate.core.nested import shallow
 from swapgate.core.reasoning import VisibleStream, split_reasoning
 from swapgate.core.secrets import hide
 from swapgate.core.spec.api_engine import ApiEngine
@@ -19,8 +19,6 @@ from swapgate.engines.http_client import Endpoint
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.relay import Relay
 from swapgate.engines.retrying import with_retries
-
-S = TypeVar("S", bound=ApiEngine)
 
 _NOTHING_BILLED = Usage()
 
@@ -123,6 +121,8 @@ class ToolLoop:
                     finish="broken" if reply.accepted else "stop",
                 )
             completion = decoder.result() if reply.streamed else self._codec.decode(reply.body)
+            if completion.opaque:
+                shallow(completion.opaque.data)
         except (ValueError, RecursionError) as error:
             message = hide(f"the reply is not what `{self._spec.kind}` sends: {error}")
             return Completion(failure=Failure("protocol", message[:QUOTED_CHARS]))
@@ -141,7 +141,7 @@ class ToolLoop:
         return failure
 
 
-def opener(codec_for: Callable[[S, EnginePool], Codec]) -> Callable[[S, EnginePool], Awaitable[ToolLoop]]:
+def opener[S: ApiEngine](codec_for: Callable[[S, EnginePool], Codec]) -> Callable[[S, EnginePool], Awaitable[ToolLoop]]:
     """The `open_engine` of a wire format."""
 
     async def open_engine(spec: S, pool: EnginePool) -> ToolLoop:

@@ -73,7 +73,7 @@ def figures_of(
     costs = [row.cost for row in rows]
     cost = total(costs) if rows else None
     known_costs = [row.cost or row.known_cost or 0.0 for row in rows]
-    weighted_cost = math.fsum(map(mul, known_costs, weights))
+    weighted_cost = math.fsum(map(mul, known_costs, weights, strict=True))
     timed = _one_for_each_look(rows) if sequential else rows
     latencies = sorted([row.latency_ms for row in timed if row.latency_ms is not None])
     all_timed = bool(timed) and len(latencies) == len(timed)
@@ -155,4 +155,5 @@ def _mean(values: Sequence[float | None], weights: Sequence[float]) -> float | N
     known = [value for value in values if value is not None]
     if known and len(known) < len(values):
         weights = [weight for value, weight in zip(values, weights, strict=True) if value is not None]
-    return math.fsum(map(mul, known, weights)) / whole if known and (whole := math.fsum(weights)) else None
+    whole = math.fsum(weights)
+    return math.fsum(map(mul, known, weights, strict=True)) / whole if known and whole else None

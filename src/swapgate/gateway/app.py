@@ -162,7 +162,7 @@ async def _body_of(request: web.Request) -> bytes:
             return await request.read()
         async with asyncio.timeout(_BODY_TIMEOUT_S):
             return await request.read()
-    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+    except TimeoutError, ConnectionError, web.RequestPayloadError:
         raise Rejection(400, "invalid_request", f"The body did not arrive whole within {_BODY_TIMEOUT_S} s.") from None
 
 

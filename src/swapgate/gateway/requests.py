@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from swapgate.core.nested import shallow
 from swapgate.core.turn import Message
 
 _READ = frozenset({"messages", "stream", "stream_options", "context", "user"})
@@ -74,6 +75,7 @@ def read_chat_request(content: bytes) -> ChatRequest:
     try:
         fields = _decode_fields(content)
         body = msgspec.convert(fields, _Body)
+        context = shallow(body.context) if body.context else {}
     except (ValueError, RecursionError) as error:
         raise Rejection(400, "invalid_request", f"The body is not a Chat Completions request: {error}") from None
     ignored = [name for name, value in fields.items() if name not in _READ and value is not None]
@@ -89,7 +91,7 @@ def read_chat_request(content: bytes) -> ChatRequest:
     return ChatRequest(
         dialogue[-1].content,
         tuple(dialogue[:-1]),
-        body.context or {},
+        context,
         body.user,
         bool(body.stream),
         bool(body.stream_options and body.stream_options.include_usage),

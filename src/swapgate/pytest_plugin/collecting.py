@@ -37,7 +37,7 @@ class Collector:
             raise pytest.UsageError(harmless(str(error))) from None
         self.bundles = {bundle.name: bundle for bundle in with_distinct_names(loaded)}
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SuiteFile | None":
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
         """Any suite that the command names. In a folder, only `suite.*` and `*.suite.*`."""
         asked_for = parent.session.isinitpath(file_path) or file_path.stem.rpartition(".")[2] == "suite"
         if not asked_for or not (file_path.suffix.lower() in _DOCUMENTS or is_table(file_path)):
@@ -91,7 +91,7 @@ class SuiteFile(pytest.File):
         super().__init__(**keys)
         self._collector = collector
 
-    def collect(self) -> Iterator["CaseItem"]:
+    def collect(self) -> Iterator[CaseItem]:
         self._collector.found_a_suite = True
         try:
             cases = select_cases(load_suite(self.path), holdout=self.config.getoption("swapgate_holdout"))

@@ -22,7 +22,7 @@ def signature(by: str | None = None) -> str:
     """Who takes a step: the name given, or else the login, and the machine."""
     try:
         return f"{by or getpass.getuser()}@{socket.gethostname()}"
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return f"uid {os.getuid()}@{socket.gethostname()}"
 
 

@@ -51,7 +51,7 @@ def print_drift(drift: Drift) -> None:
     _print_finding(*drift_finding(drift), "red" if drift.unsafe else _COLOURS[drift.status])
 
 
-def blame_finding(blame: "Blame") -> tuple[str, list[str]]:
+def blame_finding(blame: Blame) -> tuple[str, list[str]]:
     lines = [blame.explanation]
     for label, names in (
         ("Moved by the change", blame.moved_by_change),
@@ -63,7 +63,7 @@ def blame_finding(blame: "Blame") -> tuple[str, list[str]]:
     return blame.cause, lines + [SIMULATED] * blame.synthetic
 
 
-def print_blame(blame: "Blame") -> None:
+def print_blame(blame: Blame) -> None:
     from swapgate.report.console import open_console, table
 
     _print_finding(*blame_finding(blame), {"noise": "green", "unknown": "yellow"}.get(blame.cause, "red"))

@@ -22,13 +22,13 @@ _EFFECT_HEADERS = ("When", "Tool", "Arguments", "Outcome", "Idempotency key", "T
 _NEXT_STEPS = {"rollout": "End it with: swapgate release finish", "rolled_back": "Next: swapgate release card"}
 
 
-def evidence_rows(evidence: "Evidence") -> list[list[str]]:
+def evidence_rows(evidence: Evidence) -> list[list[str]]:
     """A label, the baseline's figure and the candidate's."""
     baseline, candidate = (_cells(side, evidence.stage != "shadow") for side in (evidence.baseline, evidence.candidate))
     return [[label, baseline[label], candidate[label]] for label in baseline]
 
 
-def _cells(side: "SideFigures", by_conversation: bool) -> dict[str, str]:
+def _cells(side: SideFigures, by_conversation: bool) -> dict[str, str]:
     cells = {"Failed conversations": f"{side.failed_conversations:,} of {side.conversations:,}"}
     return (cells if by_conversation else {}) | {
         "Failed turns": f"{side.failed_turns:,} of {side.turns:,}",
@@ -38,7 +38,7 @@ def _cells(side: "SideFigures", by_conversation: bool) -> dict[str, str]:
     }
 
 
-def evidence_notes(evidence: "Evidence") -> list[str]:
+def evidence_notes(evidence: Evidence) -> list[str]:
     notes = [f"{count(evidence.lost, 'observation')} lost."] if evidence.lost else []
     if monitor := evidence.monitor:
         notes.append(f"Evidence to stop: {monitor.to_stop:.3g} of {monitor.stop_at:g}.")
@@ -48,7 +48,7 @@ def evidence_notes(evidence: "Evidence") -> list[str]:
     return notes
 
 
-def print_status(status: "Status", in_full: bool = True) -> None:
+def print_status(status: Status, in_full: bool = True) -> None:
     console = open_console()
     colour = {"rolled_back": "red", "finished": "green"}.get(status.stage, "cyan")
     console.print(text(badge(status.stage.replace("_", " "), colour), f" {who_answers(status)}"))
@@ -66,14 +66,14 @@ def print_status(status: "Status", in_full: bool = True) -> None:
     console.print(table(["When (UTC)", "Step", "Who", "Why"], steps, left=4))
 
 
-def who_answers(status: "Status") -> str:
+def who_answers(status: Status) -> str:
     if status.stage in ("canary", "rollout"):
         return f"{status.share * 100:g}% of conversations get {status.candidate}, and the rest {status.baseline}."
     beside = f", and {status.candidate} answers unseen" if status.stage == "shadow" else ""
     return f"Users get {status.active}{beside}."
 
 
-def findings(status: "Status") -> Iterator[str]:
+def findings(status: Status) -> Iterator[str]:
     if status.stopped_because:
         yield status.stopped_because
     yield from status.missing
@@ -88,7 +88,7 @@ def findings(status: "Status") -> Iterator[str]:
         yield SIMULATED
 
 
-def print_rehearsal(rehearsal: "Rehearsal") -> None:
+def print_rehearsal(rehearsal: Rehearsal) -> None:
     console = open_console()
     console.print(
         text(badge("passed", "green") if rehearsal.passed else badge("failed", "red"), f" {rehearsal.incident}")
@@ -100,19 +100,19 @@ def print_rehearsal(rehearsal: "Rehearsal") -> None:
     console.print(indented(text("A script played the models, and fixtures the tools, on a scratch copy.")))
 
 
-def print_effects(effects: Sequence["Effect"]) -> None:
+def print_effects(effects: Sequence[Effect]) -> None:
     if effects:
         open_console().print(table(_EFFECT_HEADERS, map(_effect_cells, effects), left=len(_EFFECT_HEADERS)))
     else:
         print("There are none.")
 
 
-def _effect_cells(effect: "Effect") -> list[str]:
+def _effect_cells(effect: Effect) -> list[str]:
     args = clipped(msgspec.json.encode(effect.args).decode(), 300)
     return [_moment(effect.at), effect.tool, args, effect.outcome, effect.key, effect.turn]
 
 
-def card_as_markdown(card: "RollbackCard") -> str:
+def card_as_markdown(card: RollbackCard) -> str:
     previous, candidate, rehearsal = card.previous_bundle, card.candidate, card.rehearsal
     fields = [
         ("Stage", card.stage.replace("_", " ")),
@@ -140,7 +140,7 @@ def _fields(fields: Sequence[tuple[str, str]]) -> list[str]:
     return [f"- **{name}:** {_inert(content)}" for name, content in fields]
 
 
-def _effects_table(effects: Sequence["Effect"]) -> list[str]:
+def _effects_table(effects: Sequence[Effect]) -> list[str]:
     if not effects:
         return ["The candidate wrote nothing."]
     rows = [_EFFECT_HEADERS, ["---"] * len(_EFFECT_HEADERS), *(map(_inert, _effect_cells(each)) for each in effects)]

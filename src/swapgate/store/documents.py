@@ -1,7 +1,5 @@
 """Suites and bundles, each kept whole and once, under the hash of its bytes."""
 
-from typing import TypeVar
-
 import msgspec
 from sqlalchemy import Column, LargeBinary, String, Table, select
 
@@ -9,8 +7,6 @@ from swapgate.core.digest import digest_bytes
 from swapgate.core.secrets import scrub
 from swapgate.store.database import Store
 from swapgate.store.schema import metadata
-
-T = TypeVar("T")
 
 documents = Table(
     "documents",
@@ -28,7 +24,7 @@ def put_document(store: Store, record: object) -> str:
     return document_id
 
 
-def get_document(store: Store, document_id: str, kind: type[T]) -> T:
+def get_document[T](store: Store, document_id: str, kind: type[T]) -> T:
     with store.read() as connection:
         content = connection.execute(select(documents.c.content).where(documents.c.id == document_id)).scalar_one()
     return msgspec.json.decode(content, type=kind)

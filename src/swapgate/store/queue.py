@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Column, Double, Integer, String, Table, bindparam, select
 
@@ -21,8 +21,6 @@ from swapgate.store.advisory import lock_transaction
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.presence import Presence, is_alive
 from swapgate.store.schema import metadata
-
-T = TypeVar("T")
 
 tickets = Table(
     "tickets",
@@ -112,7 +110,7 @@ class ConversationQueue:
             self._settling = asyncio.create_task(self._settle())
             self._settling.add_done_callback(self._let_go)
 
-    def _let_go(self, settling: "asyncio.Task[None]") -> None:
+    def _let_go(self, settling: asyncio.Task[None]) -> None:
         """Once the queue or its loop is closing, nothing moves a line, so no turn may be left to wait."""
         if self._closed or settling.cancelled():
             for ticket in self._leaving:
@@ -176,7 +174,7 @@ class ConversationQueue:
         return set({row.conversation: row.id for row in reversed(line) if row.presence not in dead}.values())
 
 
-async def while_holding(store: Store, conversation: str, work: Callable[[], T]) -> T:
+async def while_holding[T](store: Store, conversation: str, work: Callable[[], T]) -> T:
     """Do one piece of blocking work on a conversation, between its turns."""
     queue = ConversationQueue(store)
     try:

@@ -6,13 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, Dialect, Table
 
 from swapgate.core.errors import Unfinished
 
-T = TypeVar("T")
 Row = tuple[Table, dict[str, Any]]
 _Job = tuple[Row, ...] | Callable[[Connection], Any]
 _Waiting = tuple[_Job, "asyncio.Future[Any]"]
@@ -27,11 +26,11 @@ class Groups:
         self._waiting: list[_Waiting] = []
         self._drained: asyncio.Future[None] | None = None
 
-    def append(self, *rows: Row) -> "asyncio.Future[None]":
+    def append(self, *rows: Row) -> asyncio.Future[None]:
         """Done once these rows are committed, together. Cancelling the wait does not take them back."""
         return self._join(rows)
 
-    def run(self, work: Callable[[Connection], T]) -> "asyncio.Future[T]":
+    def run[T](self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
         """What the work gives, once its group is done. It runs again if another's work undoes the group."""
         return self._join(work)
 
@@ -42,7 +41,7 @@ class Groups:
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _join(self, job: _Job) -> "asyncio.Future[Any]":
+    def _join(self, job: _Job) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
         done = loop.create_future()
         self._waiting.append((job, done))

@@ -10,7 +10,7 @@ from swapgate.core.spec.knowledge import Knowledge
 
 # A process that outlives many versions of a corpus must not keep them all.
 _LIBRARIES_KEPT = 16
-_libraries: dict[tuple[str, str | None], "Library"] = {}
+_libraries: dict[tuple[str, str | None], Library] = {}
 
 
 class Library:

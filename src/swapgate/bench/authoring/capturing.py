@@ -12,6 +12,7 @@ from swapgate.bench.authoring.editing import add_case
 from swapgate.bench.authoring.masking import Masker
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import read_document
+from swapgate.core.nested import shallow
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.turn import ToolUse
 from swapgate.store.database import Store
@@ -97,7 +98,7 @@ def _outcome(use: ToolUse) -> dict[str, Any]:
         return {"error": use.result.removeprefix("Error: ")}
     with suppress(ValueError, RecursionError):
         # Kept as data where that gives the model the very same text: it is then easy to edit, and masks cleanly.
-        value = msgspec.json.decode(use.result)
+        value = shallow(msgspec.json.decode(use.result))
         if isinstance(value, dict | list) and msgspec.json.encode(value).decode() == use.result:
             return {"result": value}
     return {"result": use.result}

@@ -93,7 +93,7 @@ def _with_item(before: Document, text: str, place: Place, item: Any) -> str:
             after = appended(text, place, item, before.is_json)
         if parse_document(before.path, after).data == _expected(before.data, place, item):
             return after
-    except (Malformed, BadInput):
+    except Malformed, BadInput:
         pass
     raise BadInput(
         f"{before.path} cannot be added to without changing something else, as where an alias or `<<` shares "

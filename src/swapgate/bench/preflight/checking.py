@@ -87,7 +87,7 @@ def _noting_errors(file: Checked) -> Iterator[None]:
         file.errors.append(str(error))
 
 
-def check_files(paths: Sequence[Path], history: "History | None") -> list[Checked]:
+def check_files(paths: Sequence[Path], history: History | None) -> list[Checked]:
     files = [Checked(str(path)) for path in dict.fromkeys(paths)]
     checker = _Checker(history)
     for file in files:
@@ -105,7 +105,7 @@ def check_files(paths: Sequence[Path], history: "History | None") -> list[Checke
 
 
 class _Checker:
-    def __init__(self, history: "History | None") -> None:
+    def __init__(self, history: History | None) -> None:
         self._history = history
         self._parents: set[Path] = set()
         self._bundles: list[Bundle] = []

@@ -57,7 +57,7 @@ def _in_file(path: Path, source: Source) -> list[str]:
         return [text]
     try:
         return [as_json(_with_files(json.loads(text) if path.suffix == ".json" else parse_yaml(text), source))]
-    except (Malformed, ValueError, TypeError, RecursionError):
+    except Malformed, ValueError, TypeError, RecursionError:
         # With loops in it, it is data only once it is rendered.
         return [text]
 
@@ -74,7 +74,7 @@ def rendered(template: str, variables: dict[str, Any]) -> str:
     """A prompt that is JSON has its texts rendered one by one, so that a quote in a variable cannot break it."""
     try:
         data = json.loads(template)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return render_prose(template, {name: _inner(value, variables) for name, value in variables.items()})
     return as_json(render_all(data, variables), indent=2)
 
@@ -90,7 +90,7 @@ def as_input(prompt: str) -> dict[str, Any]:
     """A case's `input`, or its `messages` for a prompt in the chat format."""
     try:
         chat = parse_yaml(prompt) if prompt.lstrip().startswith("- role:") else json.loads(prompt)
-    except (Malformed, ValueError, RecursionError):
+    except Malformed, ValueError, RecursionError:
         if re.match(r'\s*(- role:|\[\s*\{\s*"role")', prompt):
             raise Unconvertible("the chat prompt is not valid once it is rendered") from None
         chat = None

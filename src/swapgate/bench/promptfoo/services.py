@@ -37,7 +37,7 @@ def http_engine(provider: Provider, cases: Sequence[Made], source: Source) -> Ke
     if isinstance(body, str):
         try:
             body = json.loads(_DUMPED.sub(r'"{{\1}}"', body))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise Unconvertible("its body is not JSON until it is rendered") from None
     parser = config.pop("responseParser", None)
     engine = {
@@ -92,5 +92,5 @@ def _parsed(text: str) -> Any:
     """promptfoo sends a text that is a JSON object or list as that object or list."""
     try:
         return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text

@@ -95,7 +95,7 @@ class Source:
             try:
                 for step in pointer[2:].split("/"):
                     target = target[int(step) if isinstance(target, list) else step]
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 # One inside a JSON Schema points into that schema.
                 return value
             return self._dereferenced(target)

@@ -71,7 +71,7 @@ class _Nunjucks(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         try:
             return _with_arrays(obj[argument])
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             return self.undefined(f"JavaScript's `{argument}` is not available")
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:

@@ -42,7 +42,7 @@ class Code:
         mark_renamable(self.tokens, {function.name for function in self.functions}, methods)
 
     @classmethod
-    def in_markdown(cls, texts: Iterable[str], lexer: Lexer) -> "Code":
+    def in_markdown(cls, texts: Iterable[str], lexer: Lexer) -> Code:
         found = [snippets_of(text) for text in texts]
         return cls([snippet for part in (0, 1) for snippets in found for snippet in snippets[part]], lexer)
 

@@ -33,7 +33,7 @@ def command(
     raise typer.Exit(0 if diagnosis.healthy else 1)
 
 
-def _show(finding: "Finding") -> None:
+def _show(finding: Finding) -> None:
     from swapgate.core.money import format_money
     from swapgate.report.console import open_console, text
     from swapgate.report.plain import milliseconds

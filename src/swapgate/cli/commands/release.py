@@ -16,7 +16,7 @@ Why = Annotated[str | None, typer.Option(metavar="TEXT", help="The reason, for t
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who takes the step. Else your login.")]
 
 
-def _step(take: Callable[[], "Status"], store: str | None, as_json: bool) -> None:
+def _step(take: Callable[[], Status], store: str | None, as_json: bool) -> None:
     """With --json, a refusal too prints one object: where the release stands, if there is one, and why."""
     import msgspec
 

@@ -208,7 +208,7 @@ def parse_json(text: str) -> Any:
 
 
 def _json_cure(text: str, error: json.JSONDecodeError) -> str:
-    before, after = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
+    after = text[error.pos : error.pos + 1]
     if not text.strip():
         return "The file is empty."
     if text.startswith("```"):
@@ -217,7 +217,7 @@ def _json_cure(text: str, error: json.JSONDecodeError) -> str:
         return "A list that spans lines belongs in a file named .json."
     if after in ("/", "#"):
         return "JSON has no comments. Remove this one, or use YAML."
-    if before == "," and after in ("]", "}"):
+    if error.msg.startswith("Illegal trailing comma"):
         return "Remove the comma before the closing bracket."
     if error.msg == "Extra data":
         return "A .json file holds one value, and a .jsonl file one on each line."

@@ -32,6 +32,6 @@ def excerpt(text: str, place: Place) -> tuple[int, int, Place]:
     try:
         start, end = starts[first], [*starts, end][number + 1]
         parse_yaml(text[start:end])
-    except (IndexError, Malformed):
+    except IndexError, Malformed:
         return 0, len(text), place
     return start, end, (number - first, *inner[1:]) if inner else ()

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect as types
@@ -21,13 +21,12 @@ from swapgate.core.files.documents import Document, Place, read_text
 from swapgate.core.files.scalars import as_boolean, as_number, as_whole_number
 from swapgate.core.files.trees import DISK, Tree
 from swapgate.core.files.yaml_text import with_merges
+from swapgate.core.nested import MAX_DEPTH
 
-MAX_DEPTH = 64
 _LONGEST_NUMBER_BITS = 1000
 
 _TOO_DEEP = f"this is nested past the limit of {MAX_DEPTH} levels. Flatten it."
 
-T = TypeVar("T")
 Step = Callable[[Any, "Reader", Place], Any]
 
 
@@ -47,7 +46,7 @@ class Reader:
         # Off for data from elsewhere, which must not name files of this machine for us to read.
         self.follows_files = True
 
-    def read(self, kind: type[T], value: Any, place: Place = ()) -> T:
+    def read[T](self, kind: type[T], value: Any, place: Place = ()) -> T:
         return self.convert(kind, self.resolve(kind, value, place), place)
 
     def resolve(self, kind: Any, value: Any, place: Place = ()) -> Any:
@@ -57,7 +56,7 @@ class Reader:
         except RecursionError:
             raise self.error(place, _TOO_DEEP) from None
 
-    def convert(self, kind: type[T], value: Any, place: Place = ()) -> T:
+    def convert[T](self, kind: type[T], value: Any, place: Place = ()) -> T:
         try:
             return msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError as error:

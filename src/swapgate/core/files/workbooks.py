@@ -32,7 +32,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError:
         raise BadInput(
             f"{path} is not an XLSX workbook, or is damaged or has a password. Save it again as XLSX or CSV."
         ) from None

@@ -53,7 +53,7 @@ def _schema(value: Any, reader: Reader, place: Place) -> Any:
     elif isinstance(value, str):
         try:
             value = msgspec.json.decode(value)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise reader.error(place, "this is not a schema. Write one here, or name it as {file: PATH}.") from None
     return {} if value is True else reader.resolve(Any, value, place)
 
@@ -129,9 +129,9 @@ class Checks(Spec, frozen=True, kw_only=True):
     def asked(self) -> list[tuple[str, Any]]:
         """Each check that is switched on, with its setting."""
         values = msgspec.structs.astuple(self)
-        return list(compress(zip(CHECK_NAMES, values, strict=False), map(is_not, values, _OFF)))
+        return list(compress(zip(CHECK_NAMES, values, strict=False), map(is_not, values, _OFF, strict=False)))
 
-    def only(self, names: frozenset[str]) -> "Checks":
+    def only(self, names: frozenset[str]) -> Checks:
         """These checks, with the others switched off."""
         return Checks(**{name: value for name, value in self.asked() if name in names})
 

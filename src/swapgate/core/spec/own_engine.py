@@ -25,7 +25,7 @@ def _expression(value: Any, reader: Reader, place: Place) -> Any:
 
     try:
         jmespath.compile(text := reader.read(str, value, place))
-    except (jmespath.exceptions.JMESPathError, RecursionError):
+    except jmespath.exceptions.JMESPathError, RecursionError:
         cure = 'Write a path such as reply.text or choices[0].message.content, and quote odd names: "ответ".'
         raise reader.error(place, f"{value!r} is not a JMESPath expression. {cure}") from None
     return text

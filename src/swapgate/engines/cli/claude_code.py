@@ -52,7 +52,7 @@ class _Block(msgspec.Struct):
     name: str = ""
     input: Any = {}
     tool_use_id: str = ""
-    content: "str | list[_Block] | None" = None
+    content: str | list[_Block] | None = None
     is_error: bool | None = None
 
 

@@ -25,7 +25,7 @@ class TooMuchOutput(Exception):
 
 
 class Process:
-    def __init__(self, stdout: asyncio.StreamReader, ended: "asyncio.Future[int]") -> None:
+    def __init__(self, stdout: asyncio.StreamReader, ended: asyncio.Future[int]) -> None:
         self._stdout = stdout
         self._size = 0
         self.ended = ended
@@ -94,7 +94,7 @@ async def running(
             await asyncio.wait([ended, errors], timeout=_GRACE_S)
 
 
-def _signal(leader: "subprocess.Popen[bytes]", number: int) -> None:
+def _signal(leader: subprocess.Popen[bytes], number: int) -> None:
     if leader.returncode is None:
         # macOS refuses to signal a group that holds only the dead.
         with suppress(ProcessLookupError, PermissionError):

@@ -78,7 +78,7 @@ class Output(ABC):
     async def feed(self, line: bytes) -> None:
         try:
             await self._read(line)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             self._stray = (self._stray + line)[-_STRAY_KEPT_BYTES:]
 
     async def close(self, stderr: bytes, exit_code: int | None) -> None:

@@ -39,7 +39,7 @@ _UNFINISHED = _Reported("Error: the turn ended before this call gave a result", 
 class _Round:
     text: str
     wanted: Sequence[Wanted]
-    serving: "asyncio.Task[list[ToolUse]] | None" = None
+    serving: asyncio.Task[list[ToolUse]] | None = None
 
     @property
     def ours(self) -> list[ToolRequest]:
