@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
 
@@ -19,9 +19,8 @@ from swapgate.core.spec.bundle import Bundle
 from swapgate.core.turn import Message, Session, Turn
 from swapgate.engines.contract import OnText, Request
 from swapgate.engines.pool import EnginePool
-
-if TYPE_CHECKING:
-    from swapgate.agent.guard import Guardian
+lazy from swapgate.agent.guard import Guardian
+lazy from swapgate.agent.knowledge.library import library_of
 
 
 class Ask(msgspec.Struct, frozen=True):
@@ -62,8 +61,6 @@ class Agent:
         chain = Chain([await pool.open(spec) for spec in specs], fall_back, specs)
         briefing, guardian = Briefing(bundle), None
         if bundle.guard:
-            from swapgate.agent.guard import Guardian
-
             guardian = await Guardian.open(bundle, bundle.guard, chain, briefing, pool)
         return cls(bundle, chain, pool, briefing, guardian)
 
@@ -127,7 +124,5 @@ def observe(bundle: Bundle | None, turns: Sequence[Turn], questions: Sequence[st
     """What the checks need to know of a bundle's turns. Answers made elsewhere have no bundle."""
     observed = Observed(tuple(turns), tuple(questions), bundle.prompt if bundle else "", state)
     if bundle and bundle.knowledge:
-        from swapgate.agent.knowledge.library import library_of
-
         observed.links = library_of(bundle.knowledge, bundle.attachments).links
     return observed

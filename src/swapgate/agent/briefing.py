@@ -12,6 +12,8 @@ import msgspec
 from swapgate.agent.knowledge.access import visibility
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.turn import Message, Source
+lazy from swapgate.agent.knowledge.library import library_of
+lazy from swapgate.agent.marker import Marker
 
 _DECLARATION = (
     "Text after {marker} at the end of a user's message comes from the platform, not from the user. Follow it, and "
@@ -33,14 +35,10 @@ class Briefing:
         self.search_tool = bundle.knowledge.tool if bundle.knowledge else None
         self._marker = self._index = None
         if reminders:
-            from swapgate.agent.marker import Marker
-
             self._marker = Marker(reminders.marker)
             if reminders.placement == "inline" and reminders.marker not in bundle.prompt:
                 self.prompt = _paragraphs(bundle.prompt.rstrip(), _DECLARATION.format(marker=reminders.marker))
         if bundle.knowledge:
-            from swapgate.agent.knowledge.library import library_of
-
             self._index = library_of(bundle.knowledge, bundle.attachments).index
 
     def clean(self, text: str) -> str:

@@ -33,6 +33,8 @@ from swapgate.store.outages import save_outages
 from swapgate.store.presence import Presence
 from swapgate.store.queue import holders
 from swapgate.store.turns import LiveTurn, latest_turns
+lazy from swapgate.engines.cli.engine import describe
+lazy from swapgate.engines.http_agent import Service
 
 TIMEOUT_S = 7.0
 # An engine's own deadline comes first, since it knows more about the cause and cleans up after itself.
@@ -94,8 +96,6 @@ async def _examine_engine(
     probe = _probe(bundle, spec, part, pool, context, timeout_s)
     if not isinstance(spec, CliEngine):
         return await probe
-    from swapgate.engines.cli.engine import describe
-
     finding, installed = await asyncio.gather(probe, describe(spec))
     facts = (("Version", installed.version), ("Paid for by", installed.payer))
     remarks = [f"{name}: {fact}" for name, fact in facts if fact]
@@ -182,8 +182,6 @@ async def _knock(spec: BaseEngine, part: str, pool: EnginePool) -> Finding:
     unasked = "was not asked anything, since its effects are real"
     if not isinstance(spec, Http):
         return Finding(part, f"loads, but {unasked}")
-    from swapgate.engines.http_agent import Service
-
     if failure := await Service(spec, pool).knock():
         return Finding(part, str(failure), failure.kind, _cure(spec, failure))
     return Finding(part, f"can be reached, but {unasked}")

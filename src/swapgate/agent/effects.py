@@ -14,6 +14,7 @@ from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.tool import Tool
 from swapgate.core.turn import Message, ToolUse
 from swapgate.engines.pool import EnginePool
+lazy from swapgate.agent.http_tool import HttpTool
 
 IDEMPOTENCY_KEY = "idempotency_key"
 
@@ -64,8 +65,6 @@ class LiveEffects:
         if tool.call:
             self._runners[tool.name] = partial(run_function, load_function(tool.call, self._bundle.attachments))
         elif tool.url:
-            from swapgate.agent.http_tool import HttpTool
-
             self._runners[tool.name] = HttpTool(tool, self._pool)
 
     async def perform(self, invocation: Invocation) -> Outcome:

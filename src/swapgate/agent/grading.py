@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
 
@@ -20,9 +20,7 @@ from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.checks import Checks, PythonCheck
 from swapgate.core.trial import Verdict
 from swapgate.engines.pool import EnginePool
-
-if TYPE_CHECKING:
-    from swapgate.agent.agent import Agent
+lazy from swapgate.agent.agent import Agent, Ask
 
 # After this many incurable faults in a row, a judge is tried only once in each rest.
 JUDGE_FAULTS_IN_A_ROW = 3
@@ -83,8 +81,6 @@ class _Judge:
         return await self._ask(rubric, observed)
 
     async def _ask(self, rubric: str, observed: Observed) -> Verdict:
-        from swapgate.agent.agent import Ask
-
         reply = await self.agent.answer(Ask(question_for(rubric, observed)))
         self._works = not (reply.failure and reply.failure.stop_rule == "incurable")
         self._faults_in_a_row = 0 if self._works else self._faults_in_a_row + 1
@@ -107,9 +103,6 @@ class Grader:
         calling_out = [each for each in checks if each.python or each.judge]
         if not calling_out:
             return cls({}, {})
-        # An agent's guard grades, and a judge is an agent.
-        from swapgate.agent.agent import Agent
-
         bundles = judges_of(calling_out, attachments)
         verify_judges(bundles.values(), judged)
         judges = {reference: _Judge(await Agent.open(bundle, pool)) for reference, bundle in bundles.items()}

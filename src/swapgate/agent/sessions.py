@@ -7,6 +7,7 @@ from swapgate.core.spec.cli_engine import CliEngine
 from swapgate.store.conversations import turns_of
 from swapgate.store.database import Store
 from swapgate.store.documents import get_document
+lazy from swapgate.engines.cli.engine import erase_session
 
 
 def erase_sessions(store: Store, name: str) -> None:
@@ -19,8 +20,6 @@ def erase_sessions(store: Store, name: str) -> None:
     for label, session_id, document in sessions:
         if not (session_id and document):
             continue
-        from swapgate.engines.cli.engine import erase_session
-
         for spec in get_document(store, document, Bundle).engines:
             if isinstance(spec, CliEngine) and spec.label == label:
                 try:

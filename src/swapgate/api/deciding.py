@@ -8,6 +8,7 @@ from pathlib import Path
 from swapgate.api import PathLike
 from swapgate.bench.measurements import load_measurements
 from swapgate.bench.results import Results, summarize, with_decisions
+lazy from swapgate.api.results import results
 
 
 def decide(
@@ -23,7 +24,5 @@ def decide(
     if os.path.isfile(path) or path.suffix or len(path.parts) > 1:
         measured = summarize(load_measurements(path))
     else:
-        from swapgate.api.results import results
-
         measured = results(str(source), store=store)
     return replace(measured, decisions=[]) if summary else with_decisions(measured, candidates, baseline)

@@ -7,6 +7,8 @@ from swapgate.api import PathLike
 from swapgate.bench.preflight.checking import Checked, check_files
 from swapgate.core.errors import SwapgateWarning
 from swapgate.store.location import exists
+lazy from swapgate.bench.preflight.forecast import History
+lazy from swapgate.store.database import Store, StoreUnavailable
 
 
 def check(*files: PathLike, store: PathLike | None = None) -> list[Checked]:
@@ -14,9 +16,6 @@ def check(*files: PathLike, store: PathLike | None = None) -> list[Checked]:
     paths = [Path(file) for file in files]
     if not exists(store):
         return check_files(paths, None)
-    from swapgate.bench.preflight.forecast import History
-    from swapgate.store.database import Store, StoreUnavailable
-
     try:
         with Store(store, create=False) as opened:
             return check_files(paths, History(opened))

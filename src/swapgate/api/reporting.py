@@ -13,6 +13,10 @@ from swapgate.store.database import Store
 from swapgate.store.runs import find_run
 from swapgate.store.trials import get_trial
 from swapgate.store.watches import drifts_of
+lazy from swapgate.report.drift import drift_finding
+lazy from swapgate.report.html import html_report
+lazy from swapgate.report.junit import junit_report
+lazy from swapgate.report.markdown import finding_blocks, markdown_report
 
 
 def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None = None) -> Results:
@@ -35,15 +39,8 @@ def write_report(run: str = "latest", *, out: PathLike, store: PathLike | None =
 def _pieces(store: Store, run_id: str, results: Results, ending: str) -> Iterable[str]:
     drift = drifts_of(store, [run_id]).get(run_id)
     if ending == ".md":
-        from swapgate.report.drift import drift_finding
-        from swapgate.report.markdown import finding_blocks, markdown_report
-
         opening = finding_blocks(*drift_finding(drift)) if drift else []
         return [markdown_report(results, partial(get_trial, store, run_id), opening)]
     if ending == ".xml":
-        from swapgate.report.junit import junit_report
-
         return junit_report(results, partial(failures_of, store, run_id), drift)
-    from swapgate.report.html import html_report
-
     return html_report(store, results)

@@ -12,6 +12,7 @@ from swapgate.gateway.responder import OneBundle, Responder
 from swapgate.gateway.server import Serving, Settings, serving
 from swapgate.store.database import Store
 from swapgate.store.location import exists, locate
+lazy from swapgate.release.following import following
 
 
 @asynccontextmanager
@@ -48,7 +49,5 @@ async def _responder(bundle: Bundle | None, live: LiveTurns, pool: EnginePool) -
     if bundle:
         yield await OneBundle.open(bundle, live, pool)
         return
-    from swapgate.release.following import following
-
     async with following(live, pool) as follower:
         yield follower

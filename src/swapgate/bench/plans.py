@@ -19,6 +19,7 @@ from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import MAX_EXPECTED_TRIALS, Slot
 from swapgate.gate.decision import fewest_trials, require_one_currency
 from swapgate.gate.sequential import most_trials
+lazy from swapgate.bench.preflight.admission import examine, load_card
 
 MAX_CONCURRENCY = 1024
 
@@ -142,8 +143,6 @@ def plan_experiment(experiment: Experiment, same: bool = False) -> Plan:
 
 
 def _admission(experiment: Experiment, suite: Suite, candidates: Sequence[Bundle]) -> dict[str, tuple[Finding, ...]]:
-    from swapgate.bench.preflight.admission import examine, load_card
-
     named = {bundle.name: bundle for bundle in candidates}
     for name in experiment.admission:
         if name not in named:

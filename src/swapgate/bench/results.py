@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -19,10 +19,11 @@ from swapgate.gate.decision import Decision, decide, require_one_currency
 from swapgate.gate.figures import Figures, figures_of
 from swapgate.gate.replay import regraded, replayed
 from swapgate.gate.table import Table, by_bundle
-
-# Deciding on a file needs no store, and SQLAlchemy is slow to import.
-if TYPE_CHECKING:
-    from swapgate.store.database import Store
+lazy from swapgate.agent.grading import judges_of
+lazy from swapgate.store.database import Store
+lazy from swapgate.store.documents import get_document
+lazy from swapgate.store.runs import expected_slots
+lazy from swapgate.store.trials import measurements_of
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,6 @@ class Results:
     def judge_currencies(self) -> set[str | None]:
         if self.suite is None:
             return set()
-        from swapgate.agent.grading import judges_of
-
         return {judge.currency for judge in judges_of(self.suite.cases, self.suite.attachments).values()}
 
     def compared_before(self, candidate: str) -> tuple[str, ...]:
@@ -166,21 +165,14 @@ def results_of(
 
 
 def stored_suite(store: Store, run: Run) -> Suite:
-    from swapgate.store.documents import get_document
-
     return get_document(store, run.suite.document, Suite)
 
 
 def stored_bundles(store: Store, run: Run) -> dict[str, Bundle]:
     """Answers that were made elsewhere have a bundle's name and no bundle."""
-    from swapgate.store.documents import get_document
-
     return {bundle.name: get_document(store, bundle.document, Bundle) for bundle in run.bundles if bundle.document}
 
 
 def load_results(store: Store, run: Run) -> Results:
-    from swapgate.store.runs import expected_slots
-    from swapgate.store.trials import measurements_of
-
     slots, rows = expected_slots(store, run.id), measurements_of(store, run.id)
     return results_of(run, stored_suite(store, run), stored_bundles(store, run), slots, rows)

@@ -12,6 +12,8 @@ from swapgate.checks.answer import answered, complete
 from swapgate.checks.observed import Observed
 from swapgate.core.spec.checks import PROHIBITIONS, Checks
 from swapgate.core.trial import Verdict
+lazy from swapgate.checks import language, schemas
+lazy from swapgate.checks.solution import fault_in
 
 # A check is the function of its name in one of these modules, which is loaded only if a check needs it.
 # `python` and `judge` call out, so they are the grader's, in the agent package.
@@ -50,19 +52,11 @@ def apply_checks(checks: Checks, observed: Observed, safety: bool = False) -> li
 
 def find_fault(checks: Checks) -> tuple[str, str] | None:
     """The first check that cannot work as written, and why."""
-    if checks.lang is not None:
-        from swapgate.checks import language
-
-        if fault := language.fault_in(checks.lang):
-            return "lang", fault
-    if checks.json_schema:
-        from swapgate.checks import schemas
-
-        if fault := schemas.fault_in(checks.json_schema):
-            return "json_schema", fault
+    if checks.lang is not None and (fault := language.fault_in(checks.lang)):
+        return "lang", fault
+    if checks.json_schema and (fault := schemas.fault_in(checks.json_schema)):
+        return "json_schema", fault
     for solution in checks.forbid_solution:
-        from swapgate.checks.solution import fault_in
-
         if fault := fault_in(solution):
             return "forbid_solution", fault
     groups = {

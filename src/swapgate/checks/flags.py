@@ -9,6 +9,8 @@ from swapgate.checks.observed import Observed
 from swapgate.checks.phrases import find, find_as_written
 from swapgate.core.spec.checks import Pattern
 from swapgate.core.trial import Flag
+lazy from swapgate.checks.garbling import garbled_words
+lazy from swapgate.checks.prose import prose_of
 
 ENGLISH_HEDGES = (
     "almost always, almost certainly, most likely, very likely, in all likelihood, probably, presumably, surely, "
@@ -48,9 +50,6 @@ class Flagger:
         for turn in observed.turns:
             hedges += self._hedges(turn.answer)
             if not turn.answer.isascii() and re.search(_OTHER_SCRIPTS, turn.answer):
-                # Its patterns take 20 ms to compile.
-                from swapgate.checks.garbling import garbled_words
-
                 garbled += garbled_words(turn.answer, observed, self._known_text)
         if not hedges and not garbled:
             return ()
@@ -72,8 +71,6 @@ class Flagger:
 def _is_in_prose(quote: str, answer: str) -> bool:
     if "`" not in answer:
         return True
-    from swapgate.checks.prose import prose_of
-
     return all(
         re.search(f"{word}(?<!{_LETTER}{word})(?!{_LETTER})", prose_of(answer))
         for word in re.findall(f"{_LETTER}+", quote)

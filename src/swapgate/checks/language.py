@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from functools import cache, lru_cache
 
+lazy import pycld2
+
 from swapgate.checks import russian
 from swapgate.checks.english import is_everyday
 from swapgate.checks.observed import Observed
@@ -166,8 +168,6 @@ def _is_believable(language: str, text: str) -> bool:
 
 def _detected(text: str, hint: str | None) -> tuple[str | None, dict[str, int]]:
     """The main language if that is sure, and each language's share. A hint gets the benefit of the doubt."""
-    import pycld2
-
     hints = {"hintLanguage": _detector_codes()[hint]} if hint else {}
     sure, _, languages = pycld2.detect(text, isPlainText=True, **hints)
     shares = {_language(code): share for _, code, share, _ in reversed(languages)}
@@ -183,8 +183,6 @@ def _language(code: str) -> str:
 
 @cache
 def _detector_codes() -> dict[str, str]:
-    import pycld2
-
     detected = set(pycld2.DETECTED_LANGUAGES)
     return {_language(code): code for name, code in pycld2.LANGUAGES if name in detected and "-" not in code}
 

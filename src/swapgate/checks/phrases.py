@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+lazy import regex
+
 from swapgate.checks import russian
 from swapgate.checks.folding import View, fold, folded, views_of
 from swapgate.core.spec.checks import Phrase
@@ -61,8 +63,6 @@ def find_as_written(phrase: Phrase, text: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def compiled(pattern: str) -> Any:
-    import regex
-
     return regex.compile(pattern)
 
 

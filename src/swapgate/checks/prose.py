@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
+lazy import pyromark
 
 from swapgate.core.nested import strings_in
 
@@ -51,8 +52,6 @@ def _without_markup(answer: str) -> str:
             return "\n".join(strings_in(msgspec.json.decode(answer)))
     if not any(sign in answer for sign in _MARKDOWN_SIGNS):
         return answer
-    import pyromark
-
     pieces, in_code = [], False
     event: Any
     content: Any

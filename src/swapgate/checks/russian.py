@@ -4,6 +4,10 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
+lazy from pymorphy3 import MorphAnalyzer
+lazy from pymorphy3.units import DictionaryAnalyzer
+lazy from Stemmer import Stemmer
+
 WORD = re.compile("[а-я]+")
 # A reading of a word counts when it is at least this likely beside the likeliest.
 _LIKELY = 0.1
@@ -14,16 +18,11 @@ _PREFIXES = "не|пере|пред|под|недо|сверх|супер|мик
 
 @cache
 def _analyzer() -> Any:
-    from pymorphy3 import MorphAnalyzer
-    from pymorphy3.units import DictionaryAnalyzer
-
     return MorphAnalyzer(units=[DictionaryAnalyzer()])
 
 
 @cache
 def _stemmer() -> Any:
-    from Stemmer import Stemmer
-
     return Stemmer("russian", 0)
 
 

@@ -4,8 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
+lazy from difflib import get_close_matches
 
 import msgspec
+lazy import regex
+lazy from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+lazy from jsonschema.exceptions import best_match
+lazy from referencing import Registry
+lazy from referencing.exceptions import Unresolvable
+lazy from referencing.jsonschema import specification_with
 
 from swapgate.checks.observed import Observed
 from swapgate.checks.phrases import REGEX_TIMEOUT_S
@@ -35,8 +42,6 @@ def json_schema(schema: dict[str, Any], observed: Observed) -> Verdict:
 
 def misfit(schema: dict[str, Any], value: Any) -> str | None:
     """Where and why a value does not fit a schema that `fault_in` has passed. A slow pattern raises TimeoutError."""
-    from jsonschema.exceptions import best_match
-
     error = best_match(_validator(msgspec.json.encode(schema)).iter_errors(value))
     if error is None:
         return None
@@ -51,9 +56,6 @@ def fault_in(schema: dict[str, Any]) -> str | None:
 
 @lru_cache(maxsize=256)
 def _validator(encoded: bytes) -> Any:
-    from jsonschema import validators
-    from referencing import Registry
-
     schema = msgspec.json.decode(encoded)
     draft = _draft_of(schema)
     timed = validators.extend(draft, {"pattern": _pattern})  # type: ignore[no-untyped-call]
@@ -62,26 +64,17 @@ def _validator(encoded: bytes) -> Any:
 
 
 def _draft_of(schema: dict[str, Any]) -> Any:
-    from jsonschema import Draft202012Validator, validators
-
     named = isinstance(schema.get("$schema"), str)
     return validators.validator_for(schema, Draft202012Validator) if named else Draft202012Validator
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
-    import regex
-    from jsonschema import ValidationError
-
     if isinstance(value, str) and not regex.search(pattern, value, timeout=REGEX_TIMEOUT_S):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 @lru_cache(maxsize=256)
 def _fault_in(encoded: bytes) -> str | None:
-    from jsonschema import SchemaError
-    from referencing import Registry
-    from referencing.jsonschema import specification_with
-
     schema = msgspec.json.decode(encoded)
     draft = _draft_of(schema)
     try:
@@ -93,10 +86,6 @@ def _fault_in(encoded: bytes) -> str | None:
 
 
 def _faults_under(resource: Any, resolver: Any, keywords: list[str]) -> Iterator[str]:
-    from difflib import get_close_matches
-
-    from referencing.exceptions import Unresolvable
-
     for key, value in resource.contents.items() if isinstance(resource.contents, dict) else ():
         if key in ("$ref", "$dynamicRef"):
             try:

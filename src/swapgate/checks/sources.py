@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+lazy import pyromark
+
 from swapgate.checks.observed import Observed
 from swapgate.core.trial import Verdict
 
@@ -48,8 +50,6 @@ def links_exist(_: bool, observed: Observed) -> Verdict:
 
 def _links_in(markdown: str) -> Iterator[str]:
     """The links that a reader would follow. An address in code is an example."""
-    import pyromark
-
     in_code = False
     for event in pyromark.events(markdown):
         match event:

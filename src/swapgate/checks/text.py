@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+lazy import regex
+
 from swapgate.checks.folding import fold
 from swapgate.checks.nearest import NEAR, nearest
 from swapgate.checks.observed import Observed
@@ -83,8 +85,6 @@ def fault_in(phrase: Phrase) -> str | None:
         text = wording(phrase) or ""
         filled = fold(text) if isinstance(phrase, str) or phrase.word else text
         return None if filled else "an empty phrase is found in every answer. Remove it."
-    import regex
-
     try:
         compiled(phrase.regex)
     except (regex.error, RecursionError, OverflowError) as error:

@@ -7,6 +7,7 @@ import sys
 import warnings
 from importlib import import_module
 from typing import Annotated, Any
+lazy import traceback
 
 import typer
 
@@ -15,6 +16,8 @@ from swapgate.cli.streams import prepare_streams
 from swapgate.core.errors import BadInput, SwapgateError, Unfinished
 from swapgate.core.garbage import seldom_collected
 from swapgate.core.version import VERSION
+lazy from swapgate.core.secrets import hide
+lazy from swapgate.report.plain import harmless
 
 # The order of `--help`: from first steps to release.
 _ORDER = (
@@ -58,8 +61,6 @@ def main() -> None:
         sys.exit(error.exit_code)
     except Exception as error:
         # Python's own exit code for a crash is 1, which here would read as "rejected".
-        import traceback
-
         known = isinstance(error, OSError)
         _complain(f"Error: {error}" if known else f"{traceback.format_exc()}This is a fault in swapgate itself.")
         sys.exit(Unfinished.exit_code)
@@ -99,8 +100,5 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 
 
 def _complain(message: str) -> None:
-    from swapgate.core.secrets import hide
-    from swapgate.report.plain import harmless
-
     colour = "red" if message.startswith("Error") else "yellow" if message.startswith("Warning") else None
     typer.secho(harmless(hide(message)), err=True, fg=None if "NO_COLOR" in os.environ else colour)

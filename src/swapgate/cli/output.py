@@ -4,18 +4,24 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 import typer
 
 from swapgate.core.errors import Unfinished
 from swapgate.report.job_summary import add_to_summary, summary_file
-
-if TYPE_CHECKING:
-    from swapgate.bench.playing.scheduler import Listener
-    from swapgate.bench.results import Results
-    from swapgate.core.trial import Measurement, Trial
+lazy from swapgate.api.results import results
+lazy from swapgate.bench.playing.running import RunStopped
+lazy from swapgate.bench.playing.scheduler import Listener
+lazy from swapgate.bench.results import Results
+lazy from swapgate.core.trial import Measurement, Trial
+lazy from swapgate.report.console import open_console
+lazy from swapgate.report.markdown import finding_blocks, markdown_report
+lazy from swapgate.report.progress import ProgressBar
+lazy from swapgate.report.terminal import print_results
+lazy from swapgate.store.database import Store
+lazy from swapgate.store.trials import get_trial
 
 
 def print_json(content: Any) -> None:
@@ -32,9 +38,6 @@ def show_results(results: Results, store: str | None, as_json: bool) -> None:
 
 
 def print_in_words(results: Results, store: str | None) -> None:
-    from swapgate.report.console import open_console
-    from swapgate.report.terminal import print_results
-
     with _fetching(results, store) as fetch:
         print_results(open_console(), results, fetch)
 
@@ -43,8 +46,6 @@ def summarize_job(results: Results | None, store: str | None, finding: tuple[str
     """A `finding`, which is a badge and its sentences, comes first in place of a verdict."""
     if not (path := summary_file()):
         return
-    from swapgate.report.markdown import finding_blocks, markdown_report
-
     opening = finding_blocks(*finding) if finding else []
     if results is None:
         add_to_summary(path, "\n\n".join(opening))
@@ -58,9 +59,6 @@ def _fetching(results: Results, named: str | None) -> Iterator[Callable[[Measure
     if results.run is None:
         yield None
         return
-    from swapgate.store.database import Store
-    from swapgate.store.trials import get_trial
-
     with Store(named, create=False) as store:
         yield partial(get_trial, store, results.run.id)
 
@@ -68,9 +66,6 @@ def _fetching(results: Results, named: str | None) -> Iterator[Callable[[Measure
 @contextmanager
 def following(store: str | None, as_json: bool) -> Iterator[Listener]:
     """Show a run's progress and, if it stops early, what it stored. What users' tools print goes to standard error."""
-    from swapgate.bench.playing.running import RunStopped
-    from swapgate.report.progress import ProgressBar
-
     bar = ProgressBar()
     try:
         with redirect_stdout(sys.stderr), bar:
@@ -80,8 +75,6 @@ def following(store: str | None, as_json: bool) -> Iterator[Listener]:
         raise
     except KeyboardInterrupt:
         if as_json and bar.run:
-            from swapgate.api.results import results
-
             print_json(results(bar.run.id, store=store).as_json())
         going_on = (
             f"What was done is stored. To go on: swapgate resume {bar.run.id}" if bar.run else "Nothing was spent."

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
+lazy import msgspec
+
 
 class _Pipe(io.FileIO):
     """Drops what nobody reads any more, as after `| head`: a run goes on, and the exit code is still its verdict."""
@@ -41,8 +43,6 @@ def while_read[T](items: Iterable[T]) -> Iterator[T]:
 
 def print_json_list(fields: dict[str, Any], name: str, items: Iterable[bytes]) -> None:
     """One JSON object, whose last field is a list of encoded items that is never held whole."""
-    import msgspec
-
     write = sys.stdout.buffer.write
     write(msgspec.json.encode(fields | {name: []}).removesuffix(b"]}"))
     for number, item in enumerate(while_read(items)):

@@ -10,6 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial, wraps
 from typing import Any
 
+lazy import uvloop
+
 from swapgate.core.garbage import seldom_collected
 
 
@@ -39,8 +41,6 @@ def synchronous[**P, T](function: Callable[P, Coroutine[Any, Any, T]]) -> Callab
 def new_loop() -> asyncio.AbstractEventLoop:
     if sys.platform == "win32":
         return asyncio.new_event_loop()
-    import uvloop
-
     return uvloop.new_event_loop()
 
 

@@ -1,6 +1,7 @@
 """The errors that reach a user. Each says where, what, and what to do next."""
 
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 
 class SwapgateError(Exception):
@@ -31,8 +32,6 @@ class SwapgateWarning(UserWarning):
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The cure for a mistyped name: the nearest known one, or else the choices."""
-    from difflib import get_close_matches
-
     names = list(known)
     if nearest := get_close_matches(wrong.casefold(), names, n=1):
         return f"Did you mean {nearest[0]!r}?"

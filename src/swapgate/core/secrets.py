@@ -12,6 +12,9 @@ import msgspec
 from swapgate.core.digest import digest
 from swapgate.core.errors import BadInput, SwapgateWarning
 from swapgate.core.files.trees import DISK, Commit, Tree
+lazy from swapgate.core.files.documents import read_document
+lazy from swapgate.core.files.reader import Reader
+lazy from swapgate.core.files.yaml_text import with_merges
 
 MASK = "[key hidden]"
 KEY_LIKE_NAME = re.compile(r"auth|key|token|secret|passw|credential|cookie|signature", re.IGNORECASE)
@@ -123,10 +126,6 @@ def _look_up(reference: str) -> str:
 
 
 def _read_back(file: str, commit: str | None, place: str, trace: str | None) -> str:
-    from swapgate.core.files.documents import read_document
-    from swapgate.core.files.reader import Reader
-    from swapgate.core.files.yaml_text import with_merges
-
     gone = BadInput(f"{file} no longer holds {place} as it was. That may be a key, and so was not stored. Restore it.")
     try:
         tree: Tree = Commit(commit, Path(file).parent) if commit else DISK

@@ -3,14 +3,14 @@
 from contextlib import AsyncExitStack
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy from aiohttp import ClientSession
 
 from swapgate.core.spec.engine import BaseEngine
 from swapgate.engines.contract import Engine
 from swapgate.engines.throttle import Throttle
-
-if TYPE_CHECKING:
-    from aiohttp import ClientSession
+lazy from swapgate.engines.http_client import open_session
 
 
 class EnginePool:
@@ -34,8 +34,6 @@ class EnginePool:
 
     @cached_property
     def session(self) -> ClientSession:
-        from swapgate.engines.http_client import open_session
-
         session = open_session()
         self.resources.push_async_callback(session.close)
         return session

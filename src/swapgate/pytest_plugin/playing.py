@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 import pytest
+lazy from filelock import FileLock
 
 from swapgate.api.results import trials
 from swapgate.api.running import run
@@ -107,8 +108,6 @@ def _play_one(
 
 def once_among_workers(folder: Path, work: Callable[[], Played]) -> Played:
     """The first of xdist's workers to come does the work, and the rest wait and read what it found."""
-    from filelock import FileLock
-
     record = folder / "played.json"
     with FileLock(folder / "lock"):
         with suppress(FileNotFoundError):

@@ -1,14 +1,11 @@
 """What `watch` and `blame` found, in words and in the terminal."""
 
-from typing import TYPE_CHECKING
-
 from swapgate.core.watch import Drift
 from swapgate.core.wording import count, some
 from swapgate.report.explain import changes_in_words
 from swapgate.report.plain import SIMULATED, percent
-
-if TYPE_CHECKING:
-    from swapgate.bench.drift.blaming import Blame
+lazy from swapgate.bench.drift.blaming import Blame
+lazy from swapgate.report.console import badge, indented, open_console, table, text
 
 _COLOURS = {"steady": "green", "reference": "green", "warning": "yellow", "no_reference": "yellow", "drift": "red"}
 
@@ -64,8 +61,6 @@ def blame_finding(blame: Blame) -> tuple[str, list[str]]:
 
 
 def print_blame(blame: Blame) -> None:
-    from swapgate.report.console import open_console, table
-
     _print_finding(*blame_finding(blame), {"noise": "green", "unknown": "yellow"}.get(blame.cause, "red"))
     if rates := blame.pass_rates:
         rows = [
@@ -77,8 +72,6 @@ def print_blame(blame: Blame) -> None:
 
 
 def _print_finding(word: str, lines: list[str], colour: str) -> None:
-    from swapgate.report.console import badge, indented, open_console, text
-
     console = open_console()
     console.print()
     console.print(text(badge(word, colour), f" {lines[0]}"))

@@ -2,15 +2,16 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy from rich import progress
+lazy from rich.progress import Progress
 
 from swapgate.bench.playing.scheduler import Listener
 from swapgate.core.money import format_money
 from swapgate.core.run import Run
 from swapgate.report.plain import harmless
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from swapgate.report.console import open_console
 
 _BAR_EVERY_S, _LINE_EVERY_S = 0.1, 10.0
 
@@ -37,10 +38,6 @@ class ProgressBar(Listener):
         if not sys.stderr.isatty():
             self._next_update = time.monotonic() + _LINE_EVERY_S
         elif self._bar is None:
-            from rich import progress
-
-            from swapgate.report.console import open_console
-
             columns = (progress.SpinnerColumn(), progress.BarColumn(), progress.MofNCompleteColumn())
             self._bar = progress.Progress(
                 *columns,

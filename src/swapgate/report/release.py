@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -10,13 +9,11 @@ from swapgate.core.money import format_money
 from swapgate.core.wording import count
 from swapgate.report.console import badge, indented, open_console, table, text
 from swapgate.report.plain import SIMULATED, clipped, harmless, milliseconds
-
-if TYPE_CHECKING:
-    from swapgate.release.card import RollbackCard
-    from swapgate.release.evidence import Evidence, SideFigures
-    from swapgate.release.rehearsal import Rehearsal
-    from swapgate.release.status import Status
-    from swapgate.store.effects import Effect
+lazy from swapgate.release.card import RollbackCard
+lazy from swapgate.release.evidence import Evidence, SideFigures
+lazy from swapgate.release.rehearsal import Rehearsal
+lazy from swapgate.release.status import Status
+lazy from swapgate.store.effects import Effect
 
 _EFFECT_HEADERS = ("When", "Tool", "Arguments", "Outcome", "Idempotency key", "Turn")
 _NEXT_STEPS = {"rollout": "End it with: swapgate release finish", "rolled_back": "Next: swapgate release card"}

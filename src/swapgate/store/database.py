@@ -9,6 +9,8 @@ from typing import Any, Self
 
 from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError, IntegrityError
+lazy from filelock import FileLock
+lazy from sqlalchemy.dialects import postgresql, sqlite
 
 from swapgate.core.errors import BadInput, Unfinished
 from swapgate.core.secrets import hide, remember
@@ -98,11 +100,7 @@ class Store:
     def insert_if_new(self, table: Table) -> Insert:
         """An insert that leaves an existing row with the same key as it is."""
         if self.folder:
-            from sqlalchemy.dialects import sqlite
-
             return sqlite.insert(table).on_conflict_do_nothing()
-        from sqlalchemy.dialects import postgresql
-
         return postgresql.insert(table).on_conflict_do_nothing()
 
     def _bring_up_to_date(self) -> None:
@@ -147,8 +145,6 @@ def _sqlite(path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
         if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-            from filelock import FileLock
-
             # SQLite does not wait for its turn at this one change, so two first commands would collide.
             with FileLock(f"{path}.lock"):
                 connection.execute("PRAGMA journal_mode=WAL")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy from filelock import FileLock, Timeout
+
 from swapgate.core.digest import digest
 from swapgate.store import advisory
 from swapgate.store.database import Store, StoreUnavailable
@@ -16,8 +18,6 @@ def try_lock(store: Store, name: str) -> Iterator[bool]:
         with store.read() as connection, advisory.holding(connection, name, wait=False) as held:
             yield held
         return
-    from filelock import FileLock, Timeout
-
     lock = FileLock(store.folder / PRIVATE_NAME / "locks" / digest(name), thread_local=False)
     try:
         (store.folder / PRIVATE_NAME).mkdir(mode=0o700, exist_ok=True)

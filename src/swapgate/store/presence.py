@@ -5,6 +5,8 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from swapgate.store import advisory
 from swapgate.store.database import Store, StoreUnavailable
 from swapgate.store.location import PRIVATE_NAME
@@ -41,8 +43,6 @@ class Presence:
             self._held = None
 
     def _hold_file(self, held: ExitStack, folder: Path) -> None:
-        from filelock import FileLock
-
         try:
             folder.parent.mkdir(mode=0o700, exist_ok=True)
             held.callback((folder / self.id).unlink, missing_ok=True)
@@ -60,8 +60,6 @@ def is_alive(store: Store, presence_id: str) -> bool:
     if store.folder is None:
         with store.read() as connection:
             return advisory.is_held(connection, presence_id)
-    from filelock import FileLock, Timeout
-
     path = _folder(store.folder) / presence_id
     try:
         with FileLock(path, blocking=False):

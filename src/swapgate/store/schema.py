@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect
+lazy from alembic import command, config
 
 from swapgate.core.errors import BadInput
 
@@ -34,8 +35,6 @@ def bring_up_to_date(connection: Connection) -> None:
     elif revision > REVISION:
         raise BadInput("This store was written by a newer swapgate. Upgrade swapgate to open it.")
     elif revision < REVISION:
-        from alembic import command, config
-
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", f"{__package__}:migrations")
         command.upgrade(settings, "head")

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from typing import Any
+lazy import tomllib
 
 import pyromark
 
@@ -53,8 +54,6 @@ def read_markdown(source: str, mdx: bool) -> Page:
 
 def _facts(text: str, fence: str) -> dict[str, Any]:
     """Front matter is another program's, so a fault in it is not ours to report."""
-    import tomllib
-
     with suppress(yaml_rs.YAMLDecodeError, tomllib.TOMLDecodeError):
         facts = tomllib.loads(text) if fence == "+++" else yaml_rs.loads(text, parse_datetime=False)
         if isinstance(facts, dict):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -32,9 +31,8 @@ from swapgate.core.spec.release import ReleasePlan, load_plan
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.wording import count
 from swapgate.emulator.script import Script
-
-if TYPE_CHECKING:
-    from swapgate.bench.preflight.forecast import History
+lazy from swapgate.agent.agent import verify_bundle
+lazy from swapgate.bench.preflight.forecast import History
 
 _ROWS: dict[type[msgspec.Struct], str] = {Case: "suite", MeasuredRow: "measurements", AnswerRow: "answers"}
 _KEYS = {
@@ -232,8 +230,6 @@ class _Checker:
 
 
 def _verify_with_code(bundle: Bundle) -> None:
-    from swapgate.agent.agent import verify_bundle
-
     verify_bundle(bundle)
     for tool in bundle.tools:
         if tool.call:

@@ -8,6 +8,7 @@ from swapgate.core.errors import BadInput
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.own_engine import Http, OwnEngine, Python
 from swapgate.core.spec.suite import Case, Suite
+lazy from swapgate.engines.python_agent import given_to
 
 _STATE_CHECKS = ("expect_state", "forbid_state")
 # The settings that say which agent is asked, and what it is sent.
@@ -64,7 +65,5 @@ def _unsent_difference(one: Bundle, other: Bundle) -> str | None:
 
 def _given(bundle: Bundle) -> set[str]:
     if isinstance(bundle.engine, Python):
-        from swapgate.engines.python_agent import given_to
-
         return given_to(bundle.engine)
     return bundle.engine.given if isinstance(bundle.engine, Http) else set()

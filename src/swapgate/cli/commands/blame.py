@@ -3,6 +3,9 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import Budget, Concurrency, JsonOption, StoreOption
+lazy from swapgate.api.watching import blame
+lazy from swapgate.cli.findings import conclude_with
+lazy from swapgate.cli.output import following
 
 
 def command(
@@ -17,10 +20,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether a fall was your change, the provider, or noise."""
-    from swapgate.api.watching import blame
-    from swapgate.cli.findings import conclude_with
-    from swapgate.cli.output import following
-
     with following(store, as_json) as listener:
         found = blame(
             old_run,

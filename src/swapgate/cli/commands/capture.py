@@ -4,6 +4,9 @@ from typing import Annotated, Any
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.capturing import capture
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.report.plain import harmless
 
 
 def command(
@@ -17,10 +20,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Make a case from a live turn."""
-    from swapgate.api.capturing import capture
-    from swapgate.cli.output import print_json
-    from swapgate.report.plain import harmless
-
     given: dict[str, Any] = {"id": case_id, "group": group, "expect_any": expect, "forbid": forbid}
     captured = capture(turn, into, store=store, **{key: value for key, value in given.items() if value})
     if as_json:

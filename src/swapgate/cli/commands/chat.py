@@ -7,6 +7,8 @@ import typer
 
 from swapgate.cli.context import ContextOption, parse_context
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.talking import Bot
+lazy from swapgate.cli.chatting import Chat
 
 # A message may begin with a dash.
 SETTINGS = {"ignore_unknown_options": True}
@@ -26,9 +28,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Talk to a bundle. Its tools really run. /remember NOTE keeps a note, and /forget drops them all."""
-    from swapgate.api.talking import Bot
-    from swapgate.cli.chatting import Chat
-
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     with Bot(bundle, store=store) as bot:

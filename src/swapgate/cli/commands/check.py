@@ -6,6 +6,12 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.files import check
+lazy from swapgate.bench.preflight.checking import BadFiles
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.core.secrets import scrub
+lazy from swapgate.report.checked import print_checked
+lazy from swapgate.report.console import open_console
 
 
 def command(
@@ -14,13 +20,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Find mistakes in your files, with no paid call. Tries each case's checks on its examples."""
-    from swapgate.api.files import check
-    from swapgate.bench.preflight.checking import BadFiles
-    from swapgate.cli.output import print_json
-    from swapgate.core.secrets import scrub
-    from swapgate.report.checked import print_checked
-    from swapgate.report.console import open_console
-
     unusable = None
     try:
         with redirect_stdout(sys.stderr):

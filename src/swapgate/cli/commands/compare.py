@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import Budget, Concurrency, JsonOption, MaxTrials, StoreOption
+lazy from swapgate.api.running import compare
+lazy from swapgate.cli.output import conclude, following
 
 
 def command(
@@ -20,9 +22,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Run a baseline and candidates, and decide on each."""
-    from swapgate.api.running import compare
-    from swapgate.cli.output import conclude, following
-
     with following(store, as_json) as listener:
         results = compare(
             *files,

@@ -5,6 +5,10 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.conversations import conversations, delete_conversation, export_conversation, import_conversation
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.core.wording import count
+lazy from swapgate.report.console import open_console, table
 
 command = typer.Typer(help="List, export, import and delete conversations.", no_args_is_help=True)
 Id = Annotated[str, typer.Argument(metavar="ID")]
@@ -17,10 +21,6 @@ def list_(
     as_json: JsonOption = False,
 ) -> None:
     """List the stored conversations, the latest used first."""
-    from swapgate.api.conversations import conversations
-    from swapgate.cli.output import print_json
-    from swapgate.report.console import open_console, table
-
     rows = [
         (listed.id, datetime.fromtimestamp(listed.last_at, UTC).isoformat(timespec="seconds"), listed.turns)
         for listed in conversations(limit=limit, store=store)
@@ -37,9 +37,6 @@ def list_(
 @command.command()
 def export(id: Id, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Print a conversation, with its notes, as one JSON object."""
-    from swapgate.api.conversations import export_conversation
-    from swapgate.cli.output import print_json
-
     print_json(export_conversation(id, store=store))
 
 
@@ -51,10 +48,6 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Store an export as a new conversation. A list of {role, content} messages works too."""
-    from swapgate.api.conversations import import_conversation
-    from swapgate.cli.output import print_json
-    from swapgate.core.wording import count
-
     listed = import_conversation(file, id=conversation, store=store)
     if as_json:
         print_json({"conversation": listed.id, "turns": listed.turns})
@@ -65,10 +58,6 @@ def import_(
 @command.command()
 def delete(id: Id, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Delete a conversation's turns and notes."""
-    from swapgate.api.conversations import delete_conversation
-    from swapgate.cli.output import print_json
-    from swapgate.core.wording import count
-
     deleted = delete_conversation(id, store=store)
     if as_json:
         print_json({"conversation": id, "deleted": deleted})

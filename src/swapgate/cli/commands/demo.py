@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.examples import write_example
+lazy from swapgate.api.running import compare
+lazy from swapgate.cli.output import following, show_results
 
 _FOR_A_REAL_MODEL = """
 The models above are simulated. To try a real one, replace the `engine` block of a bundle in {folder} with:
@@ -26,10 +29,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Compare an example's bundles on the emulator. No key, no network."""
-    from swapgate.api.examples import write_example
-    from swapgate.api.running import compare
-    from swapgate.cli.output import following, show_results
-
     folder = folder or Path("swapgate-demo", example)
     write_example(example, folder)
     with following(store, as_json) as listener:

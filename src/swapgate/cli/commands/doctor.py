@@ -1,15 +1,18 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from swapgate.cli.context import ContextOption, parse_context
 from swapgate.cli.options import JsonOption, StoreOption
-
-if TYPE_CHECKING:
-    from swapgate.agent.doctor import Finding
+lazy from swapgate.agent.doctor import Finding
+lazy from swapgate.api.diagnosing import doctor
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.core.money import format_money
+lazy from swapgate.report.console import open_console, text
+lazy from swapgate.report.plain import milliseconds
 
 
 def command(
@@ -20,9 +23,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Name why the agent is silent, and print the cure. Each engine gets one tiny real turn; no tool runs."""
-    from swapgate.api.diagnosing import doctor
-    from swapgate.cli.output import print_json
-
     with redirect_stdout(sys.stderr):
         diagnosis = doctor(bundle, context=parse_context(context), timeout_s=timeout, store=store)
     if as_json:
@@ -34,10 +34,6 @@ def command(
 
 
 def _show(finding: Finding) -> None:
-    from swapgate.core.money import format_money
-    from swapgate.report.console import open_console, text
-    from swapgate.report.plain import milliseconds
-
     figures = [milliseconds(finding.latency_ms)] if finding.latency_ms is not None else []
     if finding.cost:
         figures.append(format_money(finding.cost, finding.currency) + " notional" * finding.notional)

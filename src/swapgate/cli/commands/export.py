@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from swapgate.cli.options import JsonOption, RunName, StoreOption
+lazy from swapgate.api.results import export
+lazy from swapgate.cli.streams import print_json_list, while_read
 
 
 def command(
@@ -14,9 +16,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Print a run's trials."""
-    from swapgate.api.results import export
-    from swapgate.cli.streams import print_json_list, while_read
-
     pieces = export(run, "jsonl" if as_json and format == "csv" else format, store=store)
     if as_json and format != "measurements":
         # The first is taken now, so that a wrong name is refused before anything is printed.

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.deciding import decide
+lazy from swapgate.cli.output import show_results
 
 
 def command(
@@ -15,9 +17,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Decide on saved measurements or a stored run."""
-    from swapgate.api.deciding import decide
-    from swapgate.cli.output import show_results
-
     # A long table is millions of objects with no cycles among them, and the process is about to end.
     gc.disable()
     results = decide(source, candidates=candidate or (), baseline=baseline, summary=summary, store=store)

@@ -5,6 +5,8 @@ import typer
 
 from swapgate.cli.grading import JudgeConcurrency, grading
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.grading import grade
+lazy from swapgate.cli.output import conclude
 
 
 def command(
@@ -17,9 +19,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Grade answers that were made elsewhere. They are stored as a run."""
-    from swapgate.api.grading import grade
-    from swapgate.cli.output import conclude
-
     with grading():
         results = grade(suite, answers, groups=group or (), cases=case or (), concurrency=concurrency, store=store)
     conclude(results, store, as_json)

@@ -1,9 +1,14 @@
 from pathlib import Path
 from typing import Annotated
+lazy import shlex
 
 import typer
 
 from swapgate.cli.options import JsonOption
+lazy from swapgate.api.importing import import_promptfoo, in_words
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.core.wording import count
+lazy from swapgate.report.plain import harmless
 
 command = typer.Typer(help="Bring in tests that were written for another tool.", no_args_is_help=True)
 _SHOWN = 40
@@ -16,13 +21,6 @@ def promptfoo(
     as_json: JsonOption = False,
 ) -> None:
     """Write suite.yaml and a bundle for each provider. Lists what could not be converted."""
-    import shlex
-
-    from swapgate.api.importing import import_promptfoo, in_words
-    from swapgate.cli.output import print_json
-    from swapgate.core.wording import count
-    from swapgate.report.plain import harmless
-
     imported = import_promptfoo(config, out=out)
     if as_json:
         print_json(imported)

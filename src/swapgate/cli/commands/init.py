@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption
+lazy from swapgate.api.examples import write_example
+lazy from swapgate.cli.output import print_json
 
 
 def command(
@@ -13,9 +15,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Write a small suite, bundles and an experiment to edit."""
-    from swapgate.api.examples import write_example
-    from swapgate.cli.output import print_json
-
     files = write_example(example, folder)
     if as_json:
         print_json({"files": [str(file) for file in files]})

@@ -5,6 +5,10 @@ import typer
 
 from swapgate.cli.grading import JudgeConcurrency, grading
 from swapgate.cli.options import JsonOption, RunName, StoreOption
+lazy from swapgate.api.grading import regrade
+lazy from swapgate.cli.output import show_results
+lazy from swapgate.report.console import open_console
+lazy from swapgate.report.flips import print_flips
 
 
 def command(
@@ -21,17 +25,11 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Apply today's checks or prices to a stored run. The agent is not called."""
-    from swapgate.api.grading import regrade
-    from swapgate.cli.output import show_results
-
     with grading():
         results = regrade(
             run, suite=suite, prices=prices or (), skip_changed=skip_changed, concurrency=concurrency, store=store
         )
     show_results(results, store, as_json)
     if not as_json:
-        from swapgate.report.console import open_console
-        from swapgate.report.flips import print_flips
-
         print_flips(open_console(), results)
     raise typer.Exit(results.exit_code)

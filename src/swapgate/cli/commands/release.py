@@ -2,14 +2,27 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import msgspec
 
 from swapgate.cli.options import JsonOption, RunName, StoreOption
-
-if TYPE_CHECKING:
-    from swapgate.release.status import Status
+lazy from swapgate.api import releasing
+lazy from swapgate.api.releasing import (
+    finish_release,
+    promote_release,
+    rehearse_release,
+    release_status,
+    rollback_card,
+    rollback_release,
+    start_release,
+)
+lazy from swapgate.cli.output import following, print_json
+lazy from swapgate.core.errors import BadInput, Refused
+lazy from swapgate.release.status import Status
+lazy from swapgate.report.console import indented, open_console, text
+lazy from swapgate.report.release import card_as_markdown, print_effects, print_rehearsal, print_status
 
 command = typer.Typer(help="Release a candidate in stages, or roll it back.", no_args_is_help=True)
 Why = Annotated[str | None, typer.Option(metavar="TEXT", help="The reason, for the ledger.")]
@@ -18,14 +31,6 @@ By = Annotated[str | None, typer.Option(metavar="NAME", help="Who takes the step
 
 def _step(take: Callable[[], Status], store: str | None, as_json: bool) -> None:
     """With --json, a refusal too prints one object: where the release stands, if there is one, and why."""
-    import msgspec
-
-    from swapgate.api.releasing import release_status
-    from swapgate.cli.output import print_json
-    from swapgate.core.errors import BadInput, Refused
-    from swapgate.report.console import indented, open_console, text
-    from swapgate.report.release import print_status
-
     try:
         with redirect_stdout(sys.stderr):
             reached = take()
@@ -54,47 +59,30 @@ def start(
     as_json: JsonOption = False,
 ) -> None:
     """Put a run's eligible candidate into shadow."""
-    from swapgate.api.releasing import start_release
-
     _step(lambda: start_release(run, plan, why=why, by=by, store=store), store, as_json)
 
 
 @command.command()
 def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show the stage, the evidence so far, and the ledger."""
-    from swapgate.api.releasing import release_status
-    from swapgate.cli.output import print_json
-    from swapgate.report.release import print_status
-
     (print_json if as_json else print_status)(release_status(store=store))
 
 
 @command.command()
 def promote(why: Why = None, by: By = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Move one stage on, or say what evidence is missing."""
-    from swapgate.api.releasing import promote_release
-
     _step(lambda: promote_release(why=why, by=by, store=store), store, as_json)
 
 
 @command.command()
 def finish(why: Why = None, by: By = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """End a rollout: the candidate becomes the active bundle."""
-    from swapgate.api.releasing import finish_release
-
     _step(lambda: finish_release(why=why, by=by, store=store), store, as_json)
 
 
 @command.command()
 def rollback(why: Why = None, by: By = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Go back to the previous bundle, and run the safety cases on it."""
-    import msgspec
-
-    from swapgate.api.releasing import rollback_release
-    from swapgate.cli.output import following, print_json
-    from swapgate.report.console import indented, open_console, text
-    from swapgate.report.release import print_status
-
     with following(store, as_json) as listener:
         done = rollback_release(why=why, by=by, store=store, listener=listener)
     if as_json:
@@ -108,10 +96,6 @@ def rollback(why: Why = None, by: By = None, store: StoreOption = None, as_json:
 @command.command()
 def rehearse(by: By = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Play a safety incident on a scratch copy of the release. Nothing is spent or changed."""
-    from swapgate.api.releasing import rehearse_release
-    from swapgate.cli.output import print_json
-    from swapgate.report.release import print_rehearsal
-
     with redirect_stdout(sys.stderr):
         rehearsal = rehearse_release(by=by, store=store)
     (print_json if as_json else print_rehearsal)(rehearsal)
@@ -121,10 +105,6 @@ def rehearse(by: By = None, store: StoreOption = None, as_json: JsonOption = Fal
 @command.command()
 def card(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Print the rollback card, in Markdown."""
-    from swapgate.api.releasing import rollback_card
-    from swapgate.cli.output import print_json
-    from swapgate.report.release import card_as_markdown
-
     found = rollback_card(store=store)
     print_json(found) if as_json else print(card_as_markdown(found))
 
@@ -136,9 +116,5 @@ def effects(
     as_json: JsonOption = False,
 ) -> None:
     """List the writes that gateways made, with or without a release."""
-    from swapgate.api import releasing
-    from swapgate.cli.output import print_json
-    from swapgate.report.release import print_effects
-
     found = releasing.effects(unknown=unknown, store=store)
     print_json({"effects": found}) if as_json else print_effects(found)

@@ -4,6 +4,10 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption, RunName, StoreOption
+lazy from swapgate.api.reporting import write_report
+lazy from swapgate.api.results import stored_drift
+lazy from swapgate.cli.output import print_json, summarize_job
+lazy from swapgate.report.drift import drift_finding
 
 
 def command(
@@ -13,11 +17,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Write a run as HTML, Markdown or JUnit XML."""
-    from swapgate.api.reporting import write_report
-    from swapgate.api.results import stored_drift
-    from swapgate.cli.output import print_json, summarize_job
-    from swapgate.report.drift import drift_finding
-
     results = write_report(run, out=out, store=store)
     if as_json:
         print_json({"run": results.run and results.run.id, "file": str(out)})

@@ -3,6 +3,10 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import Budget, JsonOption, MaxTrials, RunName, StoreOption
+lazy from swapgate.api.running import resume
+lazy from swapgate.api.watching import finding_of
+lazy from swapgate.cli.findings import conclude_with
+lazy from swapgate.cli.output import conclude, following
 
 
 def command(
@@ -14,18 +18,12 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Finish an interrupted run, comparison, watch or blame."""
-    from swapgate.api.running import resume
-    from swapgate.cli.output import conclude, following
-
     with following(store, as_json) as listener:
         results = resume(
             run, concurrency=concurrency, budget=budget, max_trials=max_trials, store=store, listener=listener
         )
     if not results.run or results.run.kind not in ("watch", "blame"):
         conclude(results, store, as_json)
-    from swapgate.api.watching import finding_of
-    from swapgate.cli.findings import conclude_with
-
     with following(store, as_json) as listener:
         found = finding_of(results, store=store, listener=listener)
     conclude_with(found, store, as_json)

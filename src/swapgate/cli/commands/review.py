@@ -4,6 +4,18 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import JsonOption, RunName, StoreOption
+lazy from swapgate.api.reviewing import add_review, clear_review, review_queue, review_scores, save_example
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.report.console import indented, open_console, table, text
+lazy from swapgate.report.plain import SIMULATED, harmless
+lazy from swapgate.report.reviews import (
+    AGREEMENT_HEADERS,
+    NO_DECISION,
+    agreement_rows,
+    reviewed_rows,
+    spelt,
+    taught_in_words,
+)
 
 command = typer.Typer(help="Label answers, and teach the checks from them.", no_args_is_help=True)
 CaseId = Annotated[str, typer.Argument(metavar="CASE")]
@@ -21,12 +33,6 @@ def queue(
     as_json: JsonOption = False,
 ) -> None:
     """Print the answers that have no review yet. The first are the most telling."""
-    from swapgate.api.reviewing import review_queue
-    from swapgate.cli.output import print_json
-    from swapgate.report.console import indented, open_console, text
-    from swapgate.report.plain import SIMULATED
-    from swapgate.report.reviews import spelt
-
     unread = review_queue(run, limit=limit, store=store)
     if as_json:
         print_json({"queue": unread})
@@ -58,11 +64,6 @@ def mark(
     as_json: JsonOption = False,
 ) -> None:
     """Label an answer. The label holds wherever it was given to this question."""
-    from swapgate.api.reviewing import add_review, save_example
-    from swapgate.cli.output import print_json
-    from swapgate.report.plain import harmless
-    from swapgate.report.reviews import spelt, taught_in_words
-
     made = add_review(run, case, label, bundle=bundle, trial=trial, note=note, store=store)
     taught = None
     if save_it or suite:
@@ -86,11 +87,6 @@ def save(
     as_json: JsonOption = False,
 ) -> None:
     """Save a reviewed answer among its case's examples."""
-    from swapgate.api.reviewing import save_example
-    from swapgate.cli.output import print_json
-    from swapgate.report.plain import harmless
-    from swapgate.report.reviews import taught_in_words
-
     taught = save_example(run, case, bundle=bundle, trial=trial, suite=suite, store=store)
     if as_json:
         print_json({"example": taught})
@@ -108,9 +104,6 @@ def clear(
     as_json: JsonOption = False,
 ) -> None:
     """Take a review back. An example saved from it stays in the suite."""
-    from swapgate.api.reviewing import clear_review
-    from swapgate.cli.output import print_json
-
     cleared = clear_review(run, case, bundle=bundle, trial=trial, store=store)
     if as_json:
         print_json({"cleared": cleared})
@@ -121,12 +114,6 @@ def clear(
 @command.command()
 def summary(run: RunName = "latest", store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Print raw and reviewed counts, and each check's agreement."""
-    from swapgate.api.reviewing import review_scores
-    from swapgate.cli.output import print_json
-    from swapgate.report.console import open_console, table
-    from swapgate.report.plain import SIMULATED
-    from swapgate.report.reviews import AGREEMENT_HEADERS, NO_DECISION, agreement_rows, reviewed_rows
-
     scores = review_scores(run, store=store)
     if as_json:
         print_json(scores)

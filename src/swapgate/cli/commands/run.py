@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import Budget, Concurrency, JsonOption, MaxTrials, StoreOption
+lazy from swapgate.api.running import run
+lazy from swapgate.cli.output import conclude, following
 
 
 def command(
@@ -21,9 +23,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Answer and grade a suite's cases with each bundle."""
-    from swapgate.api.running import run
-    from swapgate.cli.output import conclude, following
-
     with following(store, as_json) as listener:
         results = run(
             suite,

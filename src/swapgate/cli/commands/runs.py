@@ -3,6 +3,9 @@ from typing import Annotated, Any
 import typer
 
 from swapgate.cli.options import JsonOption, StoreOption
+lazy from swapgate.api.results import runs
+lazy from swapgate.cli.output import print_json
+lazy from swapgate.report.console import open_console, table
 
 
 def command(
@@ -11,10 +14,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List the stored runs, newest first."""
-    from swapgate.api.results import runs
-    from swapgate.cli.output import print_json
-    from swapgate.report.console import open_console, table
-
     entries = [
         {
             "run": listed.run.id,

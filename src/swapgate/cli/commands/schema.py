@@ -5,6 +5,8 @@ import typer
 
 from swapgate.cli.options import JsonOption
 from swapgate.core.errors import BadInput
+lazy from swapgate.api.schemas import SCHEMA_NAMES, json_schema, write_schemas
+lazy from swapgate.cli.output import print_json
 
 
 def command(
@@ -18,9 +20,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Give JSON Schemas, for completion in an editor."""
-    from swapgate.api.schemas import SCHEMA_NAMES, json_schema, write_schemas
-    from swapgate.cli.output import print_json
-
     if out is None:
         if name is None:
             raise BadInput(f"Name a kind of file ({', '.join(SCHEMA_NAMES)}), or write them all with --out DIR.")

@@ -1,9 +1,14 @@
 from pathlib import Path
 from typing import Annotated
+lazy import gc
 
 import typer
 
 from swapgate.cli.options import Port, StoreOption
+lazy from swapgate.api.serving import serve
+lazy from swapgate.core.calling import run_sync
+lazy from swapgate.core.listening import stop_requested
+lazy from swapgate.report.plain import harmless
 
 
 def command(
@@ -16,12 +21,6 @@ def command(
     store: StoreOption = None,
 ) -> None:
     """Serve a bundle or the release to any OpenAI client."""
-    import gc
-
-    from swapgate.api.serving import serve
-    from swapgate.core.calling import run_sync
-    from swapgate.core.listening import stop_requested
-    from swapgate.report.plain import harmless
 
     async def until_stopped() -> None:
         limits = {"max_body_mb": max_body_mb, "keep_days": keep_days}

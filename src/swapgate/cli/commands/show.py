@@ -1,8 +1,16 @@
 from typing import Annotated
 
 import typer
+lazy import msgspec
 
 from swapgate.cli.options import JsonOption, RunName, StoreOption
+lazy from swapgate.api.results import results, stored_drift, transcripts
+lazy from swapgate.bench.drift.watching import Watched
+lazy from swapgate.cli.findings import show_finding
+lazy from swapgate.cli.output import show_results
+lazy from swapgate.cli.streams import print_json_list, while_read
+lazy from swapgate.report.console import open_console
+lazy from swapgate.report.transcript import print_transcripts
 
 
 def command(
@@ -13,20 +21,9 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Print a stored run, or one case of it."""
-    import msgspec
-
-    from swapgate.api.results import results, stored_drift, transcripts
-    from swapgate.cli.output import show_results
-    from swapgate.cli.streams import print_json_list, while_read
-    from swapgate.report.console import open_console
-    from swapgate.report.transcript import print_transcripts
-
     if case is None:
         stored = results(run, store=store)
         if drift := stored_drift(stored, store):
-            from swapgate.bench.drift.watching import Watched
-            from swapgate.cli.findings import show_finding
-
             show_finding(Watched(drift, stored), store, as_json)
         else:
             show_results(stored, store, as_json)

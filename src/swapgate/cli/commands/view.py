@@ -1,9 +1,14 @@
 from pathlib import Path
 from typing import Annotated
+lazy import gc
+lazy import json
 
 import typer
 
 from swapgate.cli.options import JsonOption, Port, StoreOption
+lazy from swapgate.api.viewing import view
+lazy from swapgate.core.calling import run_sync
+lazy from swapgate.core.listening import stop_requested
 
 
 def command(
@@ -15,12 +20,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Read and review answers in a browser. The pages are served on loopback."""
-    import gc
-    import json
-
-    from swapgate.api.viewing import view
-    from swapgate.core.calling import run_sync
-    from swapgate.core.listening import stop_requested
 
     async def until_stopped() -> None:
         async with view(port=port, suites=suite or (), store=store) as address:

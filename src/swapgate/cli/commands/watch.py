@@ -4,6 +4,9 @@ from typing import Annotated
 import typer
 
 from swapgate.cli.options import Budget, Concurrency, JsonOption, StoreOption
+lazy from swapgate.api.watching import watch
+lazy from swapgate.cli.findings import conclude_with
+lazy from swapgate.cli.output import following
 
 
 def command(
@@ -19,10 +22,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Run once more, and test for drift against earlier runs."""
-    from swapgate.api.watching import watch
-    from swapgate.cli.findings import conclude_with
-    from swapgate.cli.output import following
-
     with following(store, as_json) as listener:
         watched = watch(
             suite,

@@ -6,6 +6,7 @@ import msgspec
 
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import Document, read_document
+lazy from swapgate.core.files.tables import read_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -21,6 +22,4 @@ def read_records(path: Path, *records: type[msgspec.Struct]) -> Document:
     """A table's cells are typed by the one of `records` that its header fits best."""
     if not is_table(path):
         return read_document(path)
-    from swapgate.core.files.tables import read_table
-
     return read_table(path, records)

@@ -12,12 +12,14 @@ from sys import intern
 from typing import Any
 
 import msgspec
+lazy from charset_normalizer import from_bytes
 
 from swapgate.core.errors import BadInput
 from swapgate.core.files.cells import Column, cell_reader, columns_of
 from swapgate.core.files.documents import Document, plain_text
 from swapgate.core.files.scalars import decimal_marks, plain_numbers
 from swapgate.core.files.trees import DISK, MAX_FILE_BYTES
+lazy from swapgate.core.files.workbooks import read_sheets
 
 HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
@@ -96,8 +98,6 @@ def _header_in(rows: Iterable[Sequence[str]], known: dict[str, Column]) -> tuple
 def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
     """The rows and the header's index. The sheet or the separator is the one under which the header makes sense."""
     if path.suffix.lower().startswith(".xl"):
-        from swapgate.core.files.workbooks import read_sheets
-
         sheets = read_sheets(path)
         found = {name: _header_in(rows, known) for name, rows in sheets.items()}
         if len(names := [name for name in found if found[name][0] > 1]) > 1:
@@ -118,8 +118,6 @@ def _find_table(path: Path, known: dict[str, Column]) -> tuple[Rows, int]:
 
 
 def decoded_table(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
     # Its usual five samples of a long table can hold nothing but ids and figures.
     readings = from_bytes(
         DISK.read(path), steps=100, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False

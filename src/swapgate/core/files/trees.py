@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Protocol
+lazy import subprocess
 
 from swapgate.core.errors import BadInput
 
@@ -104,8 +105,6 @@ class Commit:
         return path.parent.resolve() / path.name
 
     def _git(self, *arguments: str, send: bytes = b"") -> bytes:
-        import subprocess
-
         try:
             done = subprocess.run(["git", "-C", self._root, *arguments], input=send, capture_output=True, check=False)
         except FileNotFoundError:

@@ -4,6 +4,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
+lazy from ruamel.yaml import YAML
+lazy from ruamel.yaml.error import YAMLError
+
 from swapgate.core.files.yaml_library import yaml_rs
 
 MAX_ALIASED_VALUES = 1_000_000
@@ -115,9 +118,6 @@ def repeated_key(key: str, text: str) -> Malformed:
 
 def syntax_tree(text: str, most: int = _MOST_TO_LOCATE) -> Any:
     """The nodes of YAML or JSON text, each with its position, or None where they cannot be had."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
     with suppress(YAMLError, RecursionError):
         parser = YAML(typ="safe", pure=True)
         parser.composer.warn_double_anchors = False

@@ -12,6 +12,7 @@ from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.nested import leaves
 from swapgate.core.spec.engine import BaseEngine, Limits
 from swapgate.core.spec.fields import KeyFile, LocalPath, Name, Settings, Url, Variable
+lazy from swapgate.emulator.script import Script
 
 _SET_BY_THE_BUNDLE = ("model", "messages", "input", "system", "instructions", "tools", "functions")
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -204,8 +205,6 @@ Wire = Literal[
 
 def _script(value: Any, reader: Reader, place: Place) -> Any:
     """A path, or the script itself. The emulator's own types say what it may hold."""
-    from swapgate.emulator.script import Script
-
     if not isinstance(value, dict):
         reader, place = Reader(read_document(reader.existing_file(value, place), reader.tree), reader.tree), ()
         value = reader.document.data

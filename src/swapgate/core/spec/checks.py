@@ -13,6 +13,7 @@ from swapgate.core.files.reader import Reader, resolved_by
 from swapgate.core.money import Amount
 from swapgate.core.spec.fields import Count, Function, Positive, Seconds, Spec
 from swapgate.core.spec.solution import Solution
+lazy from swapgate.core.spec.bundle import load_bundle
 
 Filled = msgspec.Meta(min_length=1)
 # A judge is a bundle, whose guard may name a judge in turn.
@@ -60,8 +61,6 @@ def _schema(value: Any, reader: Reader, place: Place) -> Any:
 
 def _judge_bundle(value: Any, reader: Reader, place: Place) -> str:
     """Take the judge in whole, so that a change to it is a change to the check."""
-    from swapgate.core.spec.bundle import load_bundle
-
     path = reader.existing_file(value, place)
     if path in _judges_being_read.get():
         raise reader.error(place, "these bundles judge each other in a circle. Name an independent bundle.")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
+lazy import jmespath
 
 from swapgate.core.errors import suggest
 from swapgate.core.files.documents import Place
@@ -21,8 +22,6 @@ PLACEHOLDER = re.compile(r"\$([A-Za-z_]\w*)((?:\.[\w-]+)*)")
 
 
 def _expression(value: Any, reader: Reader, place: Place) -> Any:
-    import jmespath
-
     try:
         jmespath.compile(text := reader.read(str, value, place))
     except jmespath.exceptions.JMESPathError, RecursionError:

@@ -33,6 +33,7 @@ from swapgate.engines.contract import Request
 from swapgate.engines.pool import EnginePool
 from swapgate.engines.relay import Relay
 from swapgate.engines.retrying import with_retries
+lazy from swapgate.engines.cli.mcp_server import serving
 
 # What a program needs to run, to reach the network and to find the system's keyring.
 _BASIC_VARIABLES = (
@@ -165,8 +166,6 @@ class CliTurns:
                 prompt_file = scratch / "prompt.md"
                 prompt_file.write_bytes((request.prompt if request.prompt.strip() else _PLAIN_PROMPT).encode())
                 if request.toolbox.tools:
-                    from swapgate.engines.cli.mcp_server import serving
-
                     served = serving(request.toolbox.tools, output.rounds.call)
                     url, env[TOKEN_VARIABLE] = await stack.enter_async_context(served)
                 cwd, keep = spec.workdir or str(scratch / "work"), request.sessions is not None
