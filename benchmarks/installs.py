@@ -11,9 +11,12 @@ FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "swapgat
 PYTHON_PEERS = {
     "pydantic-evals": ["pydantic-evals==2.85.0", "pydantic-ai-slim[openai]"],
     "inspect": ["inspect-ai==0.3.299", "openai"],
-    "litellm": ["litellm[proxy]==1.114.3"],
+    "litellm": ["uv"],
 }
+LITELLM = "litellm[proxy]==1.114.3"
 PROMPTFOO = "promptfoo@0.126.0"
+# pycld2 0.42 has no wheel for a Python after 3.13.
+_WHEELS = ("--only-binary", ":all:", "--no-binary", "pycld2")
 
 
 @cache
@@ -25,16 +28,20 @@ def bin_of(tool: str) -> Path:
         install = ["npm", "install", "--prefix", home, "--engine-strict", "--no-audit", "--no-fund", PROMPTFOO]
         subprocess.run(install, check=True, stdout=sys.stderr)
         return home / "node_modules" / ".bin"
-    if not (home / "bin" / "pip").exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-    ours = ["--only-binary", ":all:", "--constraint", ROOT / "constraints.txt", ROOT, *tool.split("+")[1:]]
+    if tool not in PYTHON_PEERS or not (home / "bin" / "pip").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
+    ours = [*_WHEELS, "--constraint", ROOT / "constraints.txt", ROOT, *tool.split("+")[1:]]
     wanted = PYTHON_PEERS.get(tool, ours)
     subprocess.run([home / "bin" / "pip", "install", "--quiet", *wanted], check=True, stdout=sys.stderr)
+    if tool == "litellm":
+        # The extra pins the package of paid features, which is not used here, to a version that an index may lack.
+        install = [home / "bin" / "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home]
+        subprocess.run([*install, "--overrides", "-", LITELLM], input=b"litellm-enterprise", check=True)
     return home / "bin"
 
 
 def size_mb(tool: str) -> float:
-    """What the install added, without the pip and setuptools that every environment begins with."""
+    """What the install added, without the pip that every environment begins with."""
     (packages,) = [*(FOLDER / tool).glob("node_modules"), *(FOLDER / tool).glob("lib/*/site-packages")]
-    added = [path for path in packages.iterdir() if not path.name.startswith(("pip", "setuptools", "pkg_resources"))]
+    added = [path for path in packages.iterdir() if path.name.partition("-")[0] != "pip"]
     return sum(file.lstat().st_size for path in added for file in (path, *path.rglob("*"))) / 1e6

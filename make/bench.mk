@@ -1,5 +1,5 @@
 .PHONY: bench
 
-# Needs Node.js 22.22 or later, for promptfoo. `make bench PARTS=peers` runs one part.
+# Needs Node.js 26, for promptfoo. `make bench PARTS=peers` runs one part.
 bench: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks $(PARTS)
