@@ -25,10 +25,12 @@ HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 
-# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
-# The share of a text that looks wrong, from which charset-normalizer no longer takes a reading as likely.
-_GIBBERISH = 0.1
+# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it. The likelier come first.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252", "mac_cyrillic", "koi8_r", "cp866"]
+# The share of a text that may look wrong to the library. A table of Да and Нет comes near it.
+_GIBBERISH = 0.6
+# Russian that is read in the wrong code page has Serbian letters, or words of nothing but accented ones.
+_MISREAD = re.compile(r"[ЂђЃѓЅѕЈјЉљЊњЋћЌќЏџ]|\b[À-ÖØ-öø-ÿ]{2,}\b")
 
 Rows = Sequence[Sequence[str]]
 
@@ -122,11 +124,13 @@ def decoded_table(path: Path) -> str:
     readings = from_bytes(
         DISK.read(path), steps=100, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    # It ranks by looks alone, and would put Windows-1251 before sound UTF-8 that holds an emoji.
-    reading = min(readings, key=lambda one: "utf" not in one.encoding, default=None)
-    if reading is None or ("utf" not in reading.encoding and reading.chaos >= _GIBBERISH):
-        raise BadInput(f"{path} is not text in UTF-8, UTF-16, Windows-1251 or Windows-1252. Save it as CSV UTF-8.")
-    return plain_text(str(reading), path)
+    # Its own ranking lets English rows vouch for Windows-1252, and an emoji count against sound UTF-8.
+    likely = [one for one in readings if "utf" in one.encoding or not _MISREAD.search(str(one))]
+    ranked = sorted(likely, key=lambda one: ("utf" not in one.encoding, one.chaos, _ENCODINGS.index(one.encoding)))
+    to_beat = min([_GIBBERISH, *(one.chaos for one in ranked[1:] if one.encoding == "cp1252")])
+    if not ranked or ("utf" not in ranked[0].encoding and ranked[0].chaos >= to_beat):
+        raise BadInput(f"{path} is not UTF-8 text, and its encoding cannot be told for sure. Save it as CSV UTF-8.")
+    return plain_text(str(ranked[0]), path)
 
 
 def _split(text: io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
