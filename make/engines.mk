@@ -1,7 +1,7 @@
 # The real agent CLIs, in a folder of their own, against the emulator on loopback. It needs npm, and no key or login.
 ENGINES := .engines
-CLAUDE_CODE_VERSION ?= 2.1.359
-CODEX_VERSION ?= 0.177.4
+CLAUDE_CODE_VERSION ?= 2.1.361
+CODEX_VERSION ?= 0.182.0
 ENGINES_READY := $(ENGINES)/claude-code-$(CLAUDE_CODE_VERSION)-codex-$(CODEX_VERSION)
 ENGINES_BIN := $(abspath $(ENGINES))/node_modules/.bin
 
