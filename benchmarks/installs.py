@@ -13,7 +13,7 @@ PYTHON_PEERS = {
     "inspect": ["inspect-ai==0.3.299", "openai"],
     "litellm": ["uv"],
 }
-LITELLM = "litellm[proxy]==1.114.3"
+LITELLM = "litellm[proxy]==1.117.1"
 PROMPTFOO = "promptfoo@0.126.0"
 # pycld2 0.42 has no wheel for a Python after 3.13.
 _WHEELS = ("--only-binary", ":all:", "--no-binary", "pycld2")
@@ -34,9 +34,9 @@ def bin_of(tool: str) -> Path:
     wanted = PYTHON_PEERS.get(tool, ours)
     subprocess.run([home / "bin" / "pip", "install", "--quiet", *wanted], check=True, stdout=sys.stderr)
     if tool == "litellm":
-        # The extra pins the package of paid features, which is not used here, to a version that an index may lack.
+        # The extra asks for versions of two packages, both unused here, that an index may lack.
         install = [home / "bin" / "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home]
-        subprocess.run([*install, "--overrides", "-", LITELLM], input=b"litellm-enterprise", check=True)
+        subprocess.run([*install, "--overrides", "-", LITELLM], input=b"litellm-enterprise\nfastapi-sso", check=True)
     return home / "bin"
 
 
