@@ -24,6 +24,17 @@ def f():
     assert importlib.resources.files(beside).joinpath("more.txt").read_text() == "more"
     return late.Y + beside.E + data
 """
+POOLED = """
+from concurrent.futures import ProcessPoolExecutor
+
+def work():
+    from words import WORD
+    return WORD
+
+def f():
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+"""
 RETURNS = "\ndef f():\n    return WORD"
 WORD = "WORD = 'yes'"
 LAYOUTS = {
@@ -56,6 +67,12 @@ LAYOUTS = {
         "app/more.py": "Y, E = 'y', 'e'",
         "words.py": "S = 's'",
     },
+    "two lazy imports from one package": {
+        "tools.py": "lazy import app.db\nlazy import app.more\ndef f():\n    return app.db.Y + app.more.ES",
+        "app/db.py": "Y = 'y'",
+        "app/more.py": "ES = 'es'",
+    },
+    "a process pool": {"tools.py": POOLED, "words.py": WORD},
     "odd names": {"v1.2 копия/my-tools.v2.py": "from words import WORD" + RETURNS, "words.py": WORD},
 }
 

@@ -1,15 +1,21 @@
 """Users' Python functions. Their source travels with the bundle or suite, so what runs is what was hashed."""
 
+import ast
+import atexit
 import builtins
 import importlib
 import os
+import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from itertools import starmap
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+lazy import shutil
+lazy import tempfile
 
 from swapgate.core.digest import digest
 from swapgate.core.errors import BadInput, suggest
@@ -20,6 +26,7 @@ from swapgate.core.sources import Sources, files_of, with_keys
 
 # A folder's or a file's name may hold a dot, and a module's may not.
 _DOT = "\N{MIDDLE DOT}"
+_STARTS_PROCESSES = re.compile("multiprocessing|ProcessPool|joblib")
 
 
 def attach_function(value: Any, reader: Reader, place: Place) -> str:
@@ -58,6 +65,7 @@ class _Package:
 
     def __init__(self, name: str, root: str) -> None:
         self._name, self._root = name, Path(root)
+        self._offered: dict[str, Any] = {}
         self._versions: dict[Path, str] = {}
         self._loaders: dict[Path, _Loader] = {}
         self._folders: set[Path] = set()
@@ -80,6 +88,14 @@ class _Package:
         for file, text in _files(program).items():
             self._loaders.setdefault(file, _Loader(self.name_of(file.with_suffix("")), file, text, homes))
             self._folders.update(file.parents)
+
+    def offer_to_children(self, key: str, program: dict[str, Any]) -> None:
+        """A child process finds a function by its module's name, and inherits only `sys.path` to find it with."""
+        if key in self._offered or not any(map(_STARTS_PROCESSES.search, program["sources"].values())):
+            return
+        self._offered[key] = program
+        start = f"from {__name__} import serve_in_child\nserve_in_child(__name__, {self._root.anchor!r}, "
+        (_folder_for_children() / f"{self._name}.py").write_text(f"{start}{self._offered!r})\n", encoding="utf-8")
 
     def name_of(self, module: Path) -> str:
         parts = module.relative_to(self._root).parts
@@ -108,7 +124,12 @@ class _Loader(SourceFileLoader):
         self.source, self._homes = source, homes
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(with_keys(self.source, Path(self.path)), self.path, "exec")
+        syntax = ast.parse(with_keys(self.source, Path(self.path)), self.path)
+        for node in ast.walk(syntax):
+            # A lazy `import app.db` would wait for a package named `app`, and ours is loaded under another name.
+            if isinstance(node, ast.Import) and any(each.name.split(".")[0] in self._homes for each in node.names):
+                node.is_lazy = node.is_lazy and not any("." in each.name for each in node.names)
+        return compile(syntax, self.path, "exec")
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
@@ -126,6 +147,22 @@ class _Loader(SourceFileLoader):
 _packages: list[_Package] = []
 
 
+@cache
+def _folder_for_children() -> Path:
+    folder = tempfile.mkdtemp(prefix="swapgate-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    sys.path.append(folder)
+    return Path(folder)
+
+
+def serve_in_child(name: str, root: str, programs: dict[str, Any]) -> None:
+    _packages.append(package := _Package(name, root))
+    sys.meta_path.insert(0, package)
+    sys.modules[name].__path__ = [root]
+    for key, program in programs.items():
+        package.add(key, program)
+
+
 def _package_for(programs: dict[str, Any], root: str) -> _Package:
     package = next((known for known in _packages if all(starmap(known.can_hold, programs.items()))), None)
     if package is None:
@@ -133,6 +170,7 @@ def _package_for(programs: dict[str, Any], root: str) -> _Package:
         sys.meta_path.insert(0, package)
     for key, program in programs.items():
         package.add(key, program)
+        package.offer_to_children(key, program)
     return package
 
 
