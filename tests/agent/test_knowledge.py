@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -270,6 +272,18 @@ def test_hidden_files_and_links_that_leave_the_folder_are_not_taken(project, she
         Path("docs", name).symlink_to(target)
     bundle = swapgate.load_bundle(write_bundle(project))
     assert sorted(bundle.attachments[bundle.knowledge.path]) == ["public/returns.md", "same.md", "staff/discounts.md"]
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_not_left_out(project, shelf):
+    Path("docs/staff").chmod(0)
+    Path("docs/.hidden").mkdir(mode=0)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*as_a_user, sys.executable, "-m", "swapgate", "check", write_bundle(project)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    Path("docs/staff").chmod(0o755)
+    assert done.returncode == 2
+    assert "staff: Permission denied" in done.stdout + done.stderr
+    assert subprocess.run(command, capture_output=True).returncode == 0
 
 
 def test_a_baseline_from_git_has_the_documents_of_its_commit(project, shelf):

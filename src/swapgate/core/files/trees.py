@@ -45,7 +45,12 @@ class Disk:
         return os.path.isfile(path)
 
     def files_under(self, folder: Path) -> list[Path]:
-        return sorted(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        def refuse(error: OSError) -> None:
+            hidden = any(name.startswith(".") for name in Path(error.filename).relative_to(folder).parts)
+            if isinstance(error, PermissionError) and not hidden:
+                raise BadInput(f"{error.filename}: {error.strerror}. Make the folder readable, or move it away.")
+
+        return sorted(Path(parent, name) for parent, _, names in os.walk(folder, onerror=refuse) for name in names)
 
 
 DISK = Disk()
