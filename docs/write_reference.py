@@ -65,6 +65,11 @@ def options_of(command):
             yield name, f"- {name}{default}: {' '.join(filter(None, said))}".rstrip(": ")
 
 
+def usage_of(argument):
+    name = (argument.metavar or argument.name.upper()) + "..." * (argument.nargs < 0)
+    return name if argument.required else f"[{name}]"
+
+
 def commands():
     found = dict(leaves(typer.main.get_command(build_app())))
     uses = Counter(line for command in found.values() for _, line in options_of(command))
@@ -72,7 +77,7 @@ def commands():
     yield from ["Several commands take these options:", "", *common, "\n## Commands"]
     for name, command in found.items():
         arguments = [p for p in command.params if p.param_type_name == "argument"]
-        usage = [p.metavar or (p.name.upper() if p.required else f"[{p.name.upper()}]") for p in arguments]
+        usage = map(usage_of, arguments)
         yield f"\n### `{' '.join([name, *usage])}`\n\n{' '.join(command.help.split())}"
         lines = [line for _, line in options_of(command) if line not in common]
         if shared := [option for option, line in options_of(command) if line in common]:

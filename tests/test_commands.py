@@ -139,3 +139,10 @@ def test_long_answers_are_run_shown_and_exported_without_being_held(project, emu
         ["show", "latest", "c0", "--json"],
     ):
         assert peak_bytes(*arguments) - few < trials * size / 2, arguments
+
+
+@pytest.mark.parametrize("name", ["init", "demo", "chat", "schema", "run", "check", "compare", "grade", "view"])
+def test_help_doubles_no_bracket_and_asks_for_no_python_type(project, name):
+    usage, _, options = project.cli(name, "--help", code=0).out.partition("Options:")
+    assert "[[" not in usage and "...}" not in usage
+    assert "list[" not in options

@@ -14,8 +14,12 @@ def command(
     into: Annotated[Path, typer.Option(metavar="SUITE", help="The suite to add the case to.")],
     case_id: Annotated[str | None, typer.Option("--id", help="The case's id.")] = None,
     group: Annotated[str | None, typer.Option(help="The case's group.")] = None,
-    expect: Annotated[list[str] | None, typer.Option(help="A phrase for `expect_any`. May be repeated.")] = None,
-    forbid: Annotated[list[str] | None, typer.Option(help="A phrase for `forbid`. May be repeated.")] = None,
+    expect: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A phrase for `expect_any`. May be repeated.")
+    ] = None,
+    forbid: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A phrase for `forbid`. May be repeated.")
+    ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -18,7 +18,7 @@ def command(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE")],
     message: Annotated[
         str | None,
-        typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input. With none, a prompt loop."),
+        typer.Argument(metavar="MESSAGE", help="`-` reads it from standard input. With none, a prompt loop."),
     ] = None,
     conversation: Annotated[
         str | None, typer.Option(metavar="ID", help="The conversation to go on with, or to begin.")

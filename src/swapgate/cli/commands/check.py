@@ -15,7 +15,7 @@ lazy from swapgate.report.console import open_console
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:

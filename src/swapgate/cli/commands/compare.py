@@ -9,7 +9,7 @@ lazy from swapgate.cli.output import conclude, following
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="EXPERIMENT | SUITE BASELINE CANDIDATE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="EXPERIMENT | SUITE BASELINE CANDIDATE")],
     trials: Annotated[
         str | None,
         typer.Option(metavar="auto|N", help="As many as it takes to decide (the default), or N of each case."),

@@ -23,7 +23,7 @@ Then: cd {folder} && swapgate compare experiment.yaml"""
 
 
 def command(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="swapgate-demo/EXAMPLE by default.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="swapgate-demo/EXAMPLE by default.")] = None,
     example: Literal["support", "mentor"] = "support",
     store: StoreOption = None,
     as_json: JsonOption = False,

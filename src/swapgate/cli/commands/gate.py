@@ -10,7 +10,9 @@ lazy from swapgate.cli.output import show_results
 
 def command(
     source: Annotated[str, typer.Argument(metavar="FILE|RUN")],
-    candidate: Annotated[list[str] | None, typer.Option(help="Decide on this one only. May be repeated.")] = None,
+    candidate: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Decide on this one only. May be repeated.")
+    ] = None,
     baseline: Annotated[str | None, typer.Option(help="The baseline, where the source names none.")] = None,
     summary: Annotated[bool, typer.Option("--summary", help="Print the figures, and decide nothing.")] = False,
     store: StoreOption = None,

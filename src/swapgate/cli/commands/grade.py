@@ -12,8 +12,12 @@ lazy from swapgate.cli.output import conclude
 def command(
     suite: Path,
     answers: Annotated[Path, typer.Argument(help="Rows of case_id and answer, and optionally bundle and trial.")],
-    group: Annotated[list[str] | None, typer.Option(help="Grade only this group. May be repeated.")] = None,
-    case: Annotated[list[str] | None, typer.Option(help="Grade only this case. May be repeated.")] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="GROUP", help="Grade only this group. May be repeated.")
+    ] = None,
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="CASE", help="Grade only this case. May be repeated.")
+    ] = None,
     concurrency: JudgeConcurrency = 8,
     store: StoreOption = None,
     as_json: JsonOption = False,

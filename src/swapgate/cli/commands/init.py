@@ -10,7 +10,7 @@ lazy from swapgate.cli.output import print_json
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path(),
     example: Annotated[str, typer.Option(help="starter, local (a local server), lab, support or mentor.")] = "starter",
     as_json: JsonOption = False,
 ) -> None:

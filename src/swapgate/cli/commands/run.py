@@ -10,10 +10,10 @@ lazy from swapgate.cli.output import conclude, following
 
 def command(
     suite: Path,
-    bundles: Annotated[list[Path], typer.Argument(metavar="BUNDLE...")],
+    bundles: Annotated[list[Path], typer.Argument(metavar="BUNDLE")],
     trials: Annotated[int, typer.Option(help="Trials of each case.")] = 1,
-    group: Annotated[list[str] | None, typer.Option(help="Only this group. May be repeated.")] = None,
-    case: Annotated[list[str] | None, typer.Option(help="Only this case. May be repeated.")] = None,
+    group: Annotated[list[str] | None, typer.Option(metavar="GROUP", help="Only this group. May be repeated.")] = None,
+    case: Annotated[list[str] | None, typer.Option(metavar="CASE", help="Only this case. May be repeated.")] = None,
     holdout: Annotated[bool, typer.Option("--holdout", help="Include the cases that are held out.")] = False,
     fallback: Annotated[bool, typer.Option("--fallback", help="Let fallback engines take over on a failure.")] = False,
     concurrency: Concurrency = 8,

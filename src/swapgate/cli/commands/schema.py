@@ -12,7 +12,7 @@ lazy from swapgate.cli.output import print_json
 def command(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[KIND]", help="suite, bundle, experiment, measurements, release, admission or script."),
+        typer.Argument(metavar="KIND", help="suite, bundle, experiment, measurements, release, admission or script."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write files here: of every kind, by default.")

@@ -14,7 +14,8 @@ lazy from swapgate.core.listening import stop_requested
 def command(
     port: Port = 8700,
     suite: Annotated[
-        list[Path] | None, typer.Option(help="A suite that the pages may add to, besides runs' own. May be repeated.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A suite that the pages may add to, besides runs' own. May be repeated."),
     ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
