@@ -15,8 +15,8 @@ def nested(depth, inner='"x"'):
     return '{"a":' * depth + inner + "}" * depth
 
 
-def only_trial(project, bundle):
-    (trial,) = swapgate.trials(swapgate.run(project.suite(), bundle).run.id)
+def only_trial(project, bundle, **keys):
+    (trial,) = swapgate.trials(swapgate.run(project.suite(**keys), bundle).run.id)
     return trial
 
 
@@ -63,6 +63,28 @@ def test_as_context_it_is_refused_before_the_model_is_asked(project, emulator, d
         swapgate.Bot(bundle).ask("hello", context=json.loads(nested(depth)))
     assert "64 levels" in project.cli("chat", bundle, "--context", nested(depth), stdin="hello\n", code=2).err
     assert server.count == 0
+
+
+def test_a_conversation_that_holds_it_is_not_imported(project, depth):
+    file = project.write("c.json", f'{{"turns": [{{"text": "hi", "context": {nested(depth + 10)}, "turn": {{}}}}]}}')
+    with pytest.raises(swapgate.BadInput, match="64 levels"):
+        swapgate.import_conversation(file)
+
+
+def test_a_trial_whose_fixture_leaves_it_has_failed(project, emulator, depth):
+    project.write("own.py", f"import json\ndef t(state):\n    state['doc'] = json.loads({nested(depth)!r})")
+    server = emulator({"when": {"round": 1}, "call": {"name": "t"}}, {"say": "yes"})
+    bundle = project.bundle("a", server, tools=[{"name": "t", "effect": "read"}])
+    trial = only_trial(project, bundle, fixtures={"t": {"call": "own.py:t"}})
+    assert "64 levels" in trial.turns[-1].failure.message
+
+
+def test_a_judge_that_gives_it_as_a_reason_still_gives_its_verdict(project, emulator, depth):
+    project.bundle("judge", emulator({"say": f'{{"pass": false, "reason": {"[" * depth * 10}{"]" * depth * 10}}}'}))
+    judge = {"bundle": "judge.yaml", "rubric": "The answer is polite."}
+    trial = only_trial(project, project.bundle("a", emulator({"say": "yes"})), defaults={"judge": judge})
+    assert (trial.measure().failed, trial.measure().error) == ("judge", None)
+    assert "no reason given" in trial.verdicts[-1].evidence
 
 
 async def test_the_gateway_refuses_it(project, emulator, monkeypatch, depth):

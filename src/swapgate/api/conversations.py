@@ -15,6 +15,7 @@ from swapgate.core.calling import run_sync
 from swapgate.core.errors import BadInput
 from swapgate.core.files.documents import read_document
 from swapgate.core.files.reader import Reader
+from swapgate.core.nested import TooDeep, shallow
 from swapgate.core.spec.fields import Spec
 from swapgate.core.turn import Turn
 from swapgate.store import conversations as stored
@@ -68,7 +69,11 @@ def import_conversation(file: PathLike, *, id: str | None = None, store: PathLik
     """Store an export, or a list of `{role, content}` messages, as a new conversation."""
     path = Path(file)
     reader = Reader(read_document(path))
-    data = reader.document.data
+    try:
+        # An export puts levels of its own around a context or a call's arguments.
+        data = shallow(reader.document.data, spare=8)
+    except TooDeep as error:
+        raise BadInput(f"{path}: {error}. Flatten it.") from None
     content = reader.convert(_File, {"messages": data} if isinstance(data, list) else data)
     name = verified_id(id or content.conversation or path.stem)
     verify_notes(content.notes)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from swapgate.checks.observed import Observed
-from swapgate.core.nested import strings_in
+from swapgate.core.nested import shallow, strings_in
 from swapgate.core.trial import Verdict
 from swapgate.core.turn import CUT_BY, Turn
 
@@ -100,6 +100,7 @@ def _verdicts_in(text: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]
             break
         try:
             value, at = decoder.raw_decode(text, start.start())
+            shallow(value)
         except ValueError, RecursionError:
             at = start.end()
             continue

@@ -10,10 +10,10 @@ class TooDeep(ValueError):
     """Python's JSON parsers go thousands of levels deeper than its functions can follow, as in `deepcopy`."""
 
 
-def shallow[T](value: T) -> T:
-    """Plain data from outside, once it is known to be within the limit of nesting."""
+def shallow[T](value: T, spare: int = 0) -> T:
+    """Plain data from outside, once it is known to be within the limit of nesting. `spare` levels do not count."""
     level: list[Any] = [value]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(MAX_DEPTH + spare + 1):
         if not (holders := [item for item in level if isinstance(item, dict | list)]):
             return value
         level = [inner for item in holders for inner in (item.values() if isinstance(item, dict) else item)]

@@ -10,12 +10,18 @@ from swapgate.agent.agent import Agent, Ask
 from swapgate.bench.grading import TrialGrader
 from swapgate.bench.playing.fixtures import FixtureEffects, fixture_functions
 from swapgate.bench.preflight.fit import verify_fit
+from swapgate.core.failure import Failure
+from swapgate.core.nested import MAX_DEPTH, TooDeep, shallow
 from swapgate.core.secrets import scrub
 from swapgate.core.spec.bundle import Bundle
 from swapgate.core.spec.suite import Case, Suite
 from swapgate.core.trial import Slot, Trial
 from swapgate.core.turn import Message, Turn
 from swapgate.engines.pool import EnginePool
+
+_DEEP_STATE = Failure(
+    "protocol", f"a fixture left state that is nested past the limit of {MAX_DEPTH} levels", fix="Have it store less."
+)
 
 
 class Player:
@@ -54,6 +60,9 @@ class Player:
             )
             if turns[-1].failure:
                 break
-        # The checks see the state as it will be stored, so that regrading gives the same verdicts.
-        left = scrub(msgspec.json.decode(msgspec.json.encode(state, enc_hook=str))) if state else state
+        try:
+            # The checks see the state as it will be stored, so that regrading gives the same verdicts.
+            left = scrub(shallow(msgspec.json.decode(msgspec.json.encode(state, enc_hook=str)))) if state else state
+        except TooDeep, RecursionError:
+            left, turns[-1] = {}, msgspec.structs.replace(turns[-1], answer="", failure=_DEEP_STATE)
         return await self.grader.grade(slot, case, agent.bundle, turns, left)
