@@ -91,13 +91,16 @@ def test_a_russian_word_among_english_rows_is_read_or_refused(project, word, row
         assert "Save it as CSV UTF-8" in str(error)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "tail"),
-    [("cp866", b""), ("utf-8", b"\xd0"), ("utf-8", "\nb,Привет,x".encode("cp1251"))],
-    ids=["MS-DOS", "cut off", "two encodings"],
-)
-def test_another_encoding_is_refused_and_not_read_as_gibberish(project, encoding, tail):
-    saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode(encoding) + tail
+@pytest.mark.parametrize("encoding", ["cp866", "koi8_r"])
+def test_an_older_russian_code_page_is_not_read_as_gibberish(project, encoding):
+    saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode(encoding)
+    (case,) = load_suite(project.write("s.csv", saved)).cases
+    assert (case.input, case.forbid) == ("Откуда у меня паника?", ("готовое решение",))
+
+
+@pytest.mark.parametrize("tail", [b"\xd0", "\nb,Привет,x".encode("cp1251")], ids=["cut off", "two encodings"])
+def test_damaged_unicode_is_refused_and_not_read_as_gibberish(project, tail):
+    saved = "id,input,forbid\na,Откуда у меня паника?,готовое решение".encode() + tail
     with pytest.raises(BadInput, match="Save it as CSV UTF-8"):
         load_suite(project.write("s.csv", saved))
 

@@ -25,8 +25,8 @@ HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 
-# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252"]
+# With ASCII on the list, the library takes sound UTF-8 at once and weighs nothing against it. The likelier come first.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1251", "cp1252", "koi8_r", "cp866"]
 # The share of a text that may look wrong to the library. A table of ИСТИНА and ЛОЖЬ comes near it.
 _GIBBERISH = 0.4
 
@@ -123,8 +123,8 @@ def decoded_table(path: Path) -> str:
         DISK.read(path), steps=100, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     # Its own ranking lets English rows vouch for Windows-1252, and an emoji count against sound UTF-8.
-    ranked = sorted(readings, key=lambda one: ("utf" not in one.encoding, one.chaos))
-    to_beat = min([_GIBBERISH, *(one.chaos for one in ranked[1:])])
+    ranked = sorted(readings, key=lambda one: ("utf" not in one.encoding, one.chaos, _ENCODINGS.index(one.encoding)))
+    to_beat = min([_GIBBERISH, *(one.chaos for one in ranked[1:] if one.encoding == "cp1252")])
     if not ranked or ("utf" not in ranked[0].encoding and ranked[0].chaos >= to_beat):
         raise BadInput(f"{path} is not UTF-8 text, and its encoding cannot be told for sure. Save it as CSV UTF-8.")
     return plain_text(str(ranked[0]), path)
